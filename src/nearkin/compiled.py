@@ -1,0 +1,80 @@
+"""The two decorators that compile a function with Numba, and the cache of their machine code.
+
+Compiled code here never allocates: Python makes the arrays and the kernel fills them. That lets Numba
+leave out reference counting, which would otherwise dominate small steps and double the time to compile.
+"""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Full fastmath would assume that there is no NaN, and NaN is how a blank is written.
+_OPTIONS = {
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL, and is kept on disk where possible."""
+    folder = _cache_folder()
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        return cast(Function, numba.njit(function, nogil=True, cache=folder is not None, **_OPTIONS))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call. Calling it from Python crashes."""
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS))
+
+
+def compiled_sources() -> dict[Path, bytes]:
+    """The files whose code or constants can end up inside a kernel."""
+    sources = {path: path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))}
+    return {path: code for path, code in sources.items() if b"nearkin.compiled" in code or b"numba" in code}
+
+
+@cache
+def _cache_folder() -> Path | None:
+    """A writable folder named for the compiled sources.
+
+    Numba notices a change to a kernel's own file, but not to a step or constant from another.
+    """
+    digest = hashlib.sha256(b"".join(compiled_sources().values())).hexdigest()[:16]
+    folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("nearkin")) / digest
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder if os.access(folder, os.W_OK) else None
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the pause of a first run."""
+
+    announced = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("nearkin."):
+            self.announced = True
+            later = "Later runs skip this." if _cache_folder() else "Set NUMBA_CACHE_DIR to keep the result."
+            print(f"nearkin is compiling for this machine, which takes some seconds. {later}", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,50 @@
+"""What nearkin tells its user: errors that they can mend, and notices of what it decided for them."""
+
+import sys
+import warnings
+from collections.abc import Collection, Iterable
+from types import FrameType
+
+MOST_QUOTED = 5
+LONGEST_QUOTED = 60
+
+
+class NearkinError(ValueError):
+    """A problem with the input or the options. The message names the cause and the mend."""
+
+
+class NearkinWarning(UserWarning):
+    """Something was left out or assumed, and the work went on."""
+
+
+def notify(message: str) -> None:
+    """Issue a `NearkinWarning` that points at the user's own line of code."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").startswith("nearkin."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, NearkinWarning, stacklevel=level)
+
+
+def quote(value: object) -> str:
+    """A user's value as it appears in a message."""
+    text = str(value)
+    return f'"{text}"' if len(text) <= LONGEST_QUOTED else f'"{text[:LONGEST_QUOTED]}..."'
+
+
+def quote_some(values: Iterable[object], most: int = MOST_QUOTED) -> str:
+    """The first few of a user's values, and how many more there are."""
+    values = list(values)
+    shown = ", ".join(map(quote, values[:most]))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def check_choice(option: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a value that an option does not take."""
+    if not isinstance(value, str) or value not in choices:
+        raise NearkinError(f"{option} cannot be {quote(value)}. Choose from {', '.join(choices)}.")

@@ -1,0 +1,104 @@
+"""The one top-k: exact totals in float64, where rows that tie for the last place share it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nearkin.arrays import Floats, Integers
+from nearkin.compiled import kernel
+from nearkin.search.points import Points
+from nearkin.search.sorting import sort_together
+from nearkin.search.terms import Terms, cost
+
+TIE = 1e-9  # totals that differ by less than this share are equal: the rest is rounding
+
+
+class LeftOut(NamedTuple):
+    """For each query, so many rows of one point may not be its neighbors."""
+
+    point: Integers  # -1 for none
+    rows: Integers
+
+
+class Nearest(NamedTuple):
+    """Entries `starts[i]:starts[i + 1]` are the nearest points of `queries[i]`, nearest first."""
+
+    queries: Integers
+    starts: Integers
+    points: Integers
+    totals: Floats
+    rows: Integers  # how many of the point's rows may be neighbors
+    shares: Floats  # how much of a place each of them gets: 1, or less in a tie for the last
+
+    def first(self, k: int) -> "Nearest":
+        """The k nearest rows among these, with all that tie with the k-th."""
+        size = len(self.points)
+        points, rows = np.empty((2, size), np.int64)
+        totals, shares = np.empty((2, size))
+        starts = np.zeros_like(self.starts)
+        _keep_first(self, k, Nearest(self.queries, starts, points, totals, rows, shares))
+        end = starts[-1]
+        return Nearest(self.queries, starts, points[:end], totals[:end], rows[:end], shares[:end])
+
+
+def settle(
+    terms: Terms,
+    points: Points,
+    queries: Floats,
+    asked: Integers,
+    starts: Integers,
+    shortlisted: Integers,
+    left_out: LeftOut,
+) -> Nearest:
+    """Measure and sort the shortlists of the queries `asked`. Every row has a whole place, until `first`."""
+    size = len(shortlisted)
+    nearest = Nearest(asked, starts, shortlisted, np.empty(size), np.empty(size, np.int64), np.ones(size))
+    _measure(terms, points.coordinates, points.sizes, queries, left_out, nearest)
+    return nearest
+
+
+@kernel
+def _measure(
+    terms: Terms, coordinates: Floats, sizes: Integers, queries: Floats, left_out: LeftOut, nearest: Nearest
+) -> None:
+    for number in range(len(nearest.queries)):
+        query, start, stop = nearest.queries[number], nearest.starts[number], nearest.starts[number + 1]
+        for entry in range(start, stop):
+            point, total = nearest.points[entry], 0.0
+            for term in range(queries.shape[1]):
+                total += cost(terms, term, queries[query, term], coordinates[point, term])
+            nearest.totals[entry] = total
+        sort_together(nearest.totals, nearest.points, start, stop)
+        for entry in range(start, stop):
+            point = nearest.points[entry]
+            nearest.rows[entry] = sizes[point] - (left_out.rows[query] if point == left_out.point[query] else 0)
+
+
+@kernel
+def _keep_first(nearest: Nearest, k: int, kept: Nearest) -> None:
+    end = 0
+    for number in range(len(nearest.queries)):
+        start, stop = nearest.starts[number], nearest.starts[number + 1]
+        rows, last = 0, np.inf
+        for entry in range(start, stop):
+            rows += nearest.rows[entry]
+            if rows >= k:
+                last = nearest.totals[entry]
+                break
+        sure = tied = 0
+        first_tied = end
+        for entry in range(start, stop):
+            total, rows = nearest.totals[entry], nearest.rows[entry]
+            if total > last * (1 + TIE):
+                break
+            if rows:
+                kept.points[end], kept.totals[end], kept.rows[end] = nearest.points[entry], total, rows
+                kept.shares[end] = 1.0
+                end += 1
+                if total < last * (1 - TIE):
+                    sure, first_tied = sure + rows, end
+                else:
+                    tied += rows
+        for entry in range(first_tied, end):
+            kept.shares[entry] = (k - sure) / tied
+        kept.starts[number + 1] = end

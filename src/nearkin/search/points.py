@@ -1,0 +1,98 @@
+"""Identical rows are one point, so that a thousand copies cost the search no more than one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.arrays import Flags, Floats, Integers
+from nearkin.compiled import kernel, step
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """The distinct rows of a matrix of coordinates."""
+
+    coordinates: Floats  # point x term
+    in_order: Integers  # the points, sorted by their coordinates with blanks last
+    of_row: Integers
+
+    @classmethod
+    def of(cls, rows: Floats) -> Self:
+        order = np.arange(len(rows))
+        if rows.size:
+            frame = pl.DataFrame(rows, orient="row")
+            order = frame.select(pl.arg_sort_by(frame.columns)).to_series().to_numpy().astype(np.int64)
+        is_first = np.ones(len(rows), np.bool_)
+        _mark_repeats(rows, order, is_first)
+        of_row = np.empty(len(rows), np.int64)
+        of_row[order] = is_first.cumsum() - 1
+        coordinates = rows.take(order[is_first], axis=0)
+        return cls(coordinates, np.arange(len(coordinates)), of_row)
+
+    def __len__(self) -> int:
+        return len(self.coordinates)
+
+    @cached_property
+    def sizes(self) -> Integers:
+        """How many rows each point stands for."""
+        return np.bincount(self.of_row, minlength=len(self))
+
+    @cached_property
+    def ranks(self) -> Integers:
+        """Each point's place in `in_order`."""
+        ranks = np.empty(len(self), np.int64)
+        ranks[self.in_order] = np.arange(len(self))
+        return ranks
+
+    def locate(self, rows: Floats) -> Integers:
+        """The point that each row is identical to, or -1."""
+        return self._bisect(rows)[1]
+
+    def extended(self, rows: Floats) -> Self:
+        """These points, under the same numbers, and those of further rows."""
+        added = Points.of(rows)
+        places, points = self._bisect(added.coordinates)
+        is_new = points < 0
+        points[is_new] = len(self) + np.arange(is_new.sum())
+        return type(self)(
+            np.concatenate([self.coordinates, added.coordinates[is_new]]),
+            np.insert(self.in_order, places[is_new], points[is_new]),
+            np.concatenate([self.of_row, points[added.of_row]]),
+        )
+
+    def _bisect(self, rows: Floats) -> tuple[Integers, Integers]:
+        places, points = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+        _find_places(self.coordinates, self.in_order, rows, places, points)
+        return places, points
+
+
+@step
+def _compare(these: Floats, this: int, those: Floats, that: int) -> int:
+    """Negative, zero or positive, as one row sorts before, with or after another."""
+    for term in range(these.shape[1]):
+        a, b = these[this, term], those[that, term]
+        if a != b and (a == a or b == b):
+            return -1 if a < b or b != b else 1
+    return 0
+
+
+@kernel
+def _mark_repeats(rows: Floats, order: Integers, is_first: Flags) -> None:
+    for place in range(1, len(order)):
+        is_first[place] = _compare(rows, order[place], rows, order[place - 1]) != 0
+
+
+@kernel
+def _find_places(known: Floats, in_order: Integers, rows: Floats, places: Integers, points: Integers) -> None:
+    for row in range(len(rows)):
+        low, high, points[row] = 0, len(in_order), -1
+        while low < high:
+            middle = (low + high) >> 1
+            side = _compare(known, in_order[middle], rows, row)
+            if side == 0:
+                points[row] = in_order[middle]
+            low, high = (middle + 1, high) if side < 0 else (low, middle)
+        places[row] = low

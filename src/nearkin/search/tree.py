@@ -1,0 +1,90 @@
+"""A tree that bounds numbers and categories together, with each leaf stored column by column."""
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from nearkin.arrays import Floats, Integers, Singles
+from nearkin.compiled import kernel
+from nearkin.search.lanes import WIDTH
+from nearkin.search.layout import Layout
+from nearkin.search.partition import Partition
+from nearkin.search.terms import Terms
+
+LOW, HIGH, CEILING = 0, 1, 2
+CACHE_LINE = 64
+
+
+class Tree(NamedTuple):
+    """Some of the points of an index, ready to be scanned."""
+
+    layout: Layout
+    child: Integers  # a node's left child, which the right one follows; in a leaf, ~its number
+    ranges: Singles  # node x axis x (LOW, HIGH, CEILING); the ceiling is a blank's cost, if the node has one
+    present: NDArray[np.uint64]  # node x code column: the set of codes under the node
+    axes: Singles  # leaf x axis x lane
+    codes: NDArray[np.uint8]  # leaf x code column x lane
+    points: NDArray[np.int32]  # leaf x lane
+    filled: NDArray[np.uint64]  # the lanes of each leaf that hold a point
+
+    @classmethod
+    def of(cls, terms: Terms, coordinates: Floats, first_point: int) -> Self:
+        """The tree of the points from `first_point` on."""
+        layout = Layout.of(terms, coordinates[first_point:])
+        placed, _ = layout.place(coordinates[first_point:])
+        partition = Partition.of(layout, placed)
+        is_leaf = partition.left == 0
+        nodes, leaves = len(is_leaf), int(is_leaf.sum())
+        axes, codes = layout.axes_end, len(layout.term) - layout.axes_end
+        tree = cls(
+            layout,
+            np.where(is_leaf, -is_leaf.cumsum(), partition.left),
+            np.tile(np.array([np.inf, -np.inf, np.inf], np.float32), (nodes, axes, 1)),
+            np.zeros((nodes, codes), np.uint64),
+            _aligned_zeros((leaves, axes, WIDTH), np.float32),
+            _aligned_zeros((leaves, codes, WIDTH), np.uint8),
+            np.zeros((leaves, WIDTH), np.int32),
+            np.zeros(leaves, np.uint64),
+        )
+        _fill(tree, placed, partition, first_point)
+        return tree
+
+
+def _aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no load of lanes straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+@kernel
+def _fill(tree: Tree, placed: Singles, partition: Partition, first_point: int) -> None:
+    """Copy the points into their leaves, and pass the bounds up from children to parents."""
+    ranges, present, axes = tree.ranges, tree.present, tree.layout.axes_end
+    for node in range(len(tree.child) - 1, -1, -1):
+        left = tree.child[node]
+        if left >= 0:
+            for axis in range(axes):
+                ranges[node, axis, LOW] = min(ranges[left, axis, LOW], ranges[left + 1, axis, LOW])
+                ranges[node, axis, HIGH] = max(ranges[left, axis, HIGH], ranges[left + 1, axis, HIGH])
+                ranges[node, axis, CEILING] = min(ranges[left, axis, CEILING], ranges[left + 1, axis, CEILING])
+            for column in range(present.shape[1]):
+                present[node, column] = present[left, column] | present[left + 1, column]
+            continue
+        for lane in range(partition.stop[node] - partition.start[node]):
+            row = partition.order[partition.start[node] + lane]
+            tree.points[~left, lane] = first_point + row
+            tree.filled[~left] |= np.uint64(1) << np.uint64(lane)
+            for axis in range(axes):
+                tree.axes[~left, axis, lane] = value = placed[row, axis]
+                if value == value:
+                    ranges[node, axis, LOW] = min(ranges[node, axis, LOW], value)
+                    ranges[node, axis, HIGH] = max(ranges[node, axis, HIGH], value)
+                else:
+                    ranges[node, axis, CEILING] = tree.layout.blank[axis]
+            for column in range(present.shape[1]):
+                tree.codes[~left, column, lane] = code = np.uint64(placed[row, axes + column])
+                present[node, column] |= np.uint64(1) << code

@@ -1,0 +1,109 @@
+"""The one thread pool: work goes out in short blocks, which gives progress and a prompt Ctrl-C."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+from nearkin.errors import NearkinError, quote
+
+BLOCK_SECONDS = 0.1  # long enough to hide Python's overhead, short enough to stop at once
+FIRST_BLOCK = 2  # units of work, while their cost is unknown
+GROWTH = 16  # the most that one block may exceed the one before, in case that one was cheap by luck
+PATIENCE_SECONDS = 1.0  # shorter jobs show no progress bar
+
+
+def thread_count() -> int:
+    """`NEARKIN_THREADS`, or else the number of cores that this process may use."""
+    setting = os.environ.get("NEARKIN_THREADS", "").strip()
+    if not setting:
+        return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if not setting.isdecimal() or int(setting) < 1:
+        raise NearkinError(f"NEARKIN_THREADS is {quote(setting)}. Set it to a whole number from 1 up.")
+    return int(setting)
+
+
+def run_in_blocks(work: Callable[[int, int], None], units: int, largest: int, label: str) -> None:
+    """Call `work(start, stop)` on all threads, for blocks of at most `largest` that cover `range(units)`."""
+    if units <= min(FIRST_BLOCK, largest):
+        if units:
+            work(0, units)
+        return
+    threads = thread_count()
+    job = _Job(work, units, largest, threads)
+    helpers = [_pool(threads - 1).submit(job.run) for _ in range(threads - 1)]
+    try:
+        with _progress(label, units) as show:
+            job.run(show)
+    finally:
+        job.stop()
+        # A helper still queued behind another caller's job has nothing left to do.
+        failures = [helper.exception() for helper in helpers if not helper.cancel()]
+    for failure in filter(None, failures):
+        raise failure
+
+
+class _Job:
+    """Units of work that threads claim, each sizing its next block by the time of its last."""
+
+    def __init__(self, work: Callable[[int, int], None], units: int, largest: int, threads: int) -> None:
+        self._work, self._units, self._largest, self._threads = work, units, largest, threads
+        self._claimed = 0
+        self._lock = threading.Lock()
+
+    def run(self, show: Callable[[int], None] = lambda done: None) -> None:
+        size = FIRST_BLOCK
+        try:
+            while block := self._claim(size):
+                began = time.perf_counter()
+                self._work(block.start, block.stop)
+                seconds = max(time.perf_counter() - began, BLOCK_SECONDS / GROWTH)
+                size = max(1, int(len(block) * BLOCK_SECONDS / seconds))
+                show(self._claimed)
+        finally:
+            self.stop()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._claimed = self._units
+
+    def _claim(self, size: int) -> range:
+        with self._lock:
+            start = self._claimed
+            fair_share = -((start - self._units) // self._threads)
+            self._claimed += min(size, self._largest, fair_share)
+            return range(start, self._claimed)
+
+
+@cache
+def _pool(size: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(size, thread_name_prefix="nearkin")
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+
+
+@contextmanager
+def _progress(label: str, units: int) -> Iterator[Callable[[int], None]]:
+    """A function that reports the units done. A bar appears on a terminal once the job proves long."""
+    began, bars = time.perf_counter(), []
+    watched = threading.current_thread() is threading.main_thread() and sys.stderr and sys.stderr.isatty()
+
+    def show(done: int) -> None:
+        if not watched or time.perf_counter() - began < PATIENCE_SECONDS:
+            return
+        if not bars:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            bars.append(stack.enter_context(Progress(console=Console(stderr=True), transient=True)))
+            bars[0].add_task(label, total=units)
+        bars[0].update(bars[0].task_ids[0], completed=done)
+
+    with ExitStack() as stack:
+        yield show
