@@ -31,7 +31,9 @@ class Candidates(NamedTuple):
     def empty(cls, seats: int, room: int) -> Self:
         shape = seats, room + 2 * WIDTH  # one leaf may overshoot, and padding follows it
         size, cut_at = np.empty((2, WIDTH), np.int64)
-        return cls(np.empty(shape, np.float32), np.empty(shape, np.int32), size, cut_at, np.empty(WIDTH, np.float32))
+        return cls(
+            np.empty(shape, np.float32), np.empty(shape, np.int32), size, cut_at, np.empty(WIDTH, np.float32)
+        )
 
 
 @step

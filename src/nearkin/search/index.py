@@ -47,7 +47,7 @@ class Index:
         return type(self)(self.terms, points, (self.trees[0], *small), self.main_size)
 
     def search(
-        self, queries: Floats, k: int, digest: Callable[[Nearest], Digest], left_out: LeftOut | None = None
+        self, queries: Floats, k: int, left_out: LeftOut, digest: Callable[[Nearest], Digest]
     ) -> list[Digest]:
         """Find each query's k nearest rows, and return what `digest` makes of them.
 
@@ -56,8 +56,7 @@ class Index:
         """
         k = min(k, len(self.points.of_row))
         # A point has one row at least, and one point may be left out whole.
-        wanted = min(k + (left_out is not None), len(self.points))
-        absent = left_out or LeftOut(np.full(len(queries), -1), np.zeros(len(queries), np.int64))
+        wanted = min(k + bool(left_out.rows.any()), len(self.points))
         digests: list[Digest] = []
 
         def answer(asked: Integers, edges: Integers, room: int) -> Integers:
@@ -67,7 +66,9 @@ class Index:
             if len(again):
                 asked, starts = asked[~crowded], starts[np.append(~crowded, True)]
             if len(asked):
-                digests.append(digest(settle(self.terms, self.points, queries, asked, starts, points, absent).first(k)))
+                digests.append(
+                    digest(settle(self.terms, self.points, queries, asked, starts, points, left_out).first(k))
+                )
             return again
 
         (waiting, edges), room = self._packets(queries), 2 * wanted + TIE_ROOM

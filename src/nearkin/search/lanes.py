@@ -136,7 +136,9 @@ def as_floats(_: Any, counts: Any) -> tuple[Any, Emit]:
 def as_bits(_: Any, flags: Any) -> tuple[Any, Emit]:
     """A uint64 with one bit for each flagged lane."""
     word = ir.IntType(WIDTH)
-    return types.uint64(flags), lambda context, builder, signature, arguments: builder.bitcast(*arguments, word)
+    return types.uint64(flags), lambda context, builder, signature, arguments: builder.bitcast(
+        *arguments, word
+    )
 
 
 @_operation
@@ -151,7 +153,10 @@ def pop_bit(_: Any, bits: Any) -> tuple[Any, Emit]:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = arguments[0]
-        lowest, rest = builder.cttz(word, cgutils.true_bit), builder.and_(word, builder.sub(word, word.type(1)))
+        lowest, rest = (
+            builder.cttz(word, cgutils.true_bit),
+            builder.and_(word, builder.sub(word, word.type(1))),
+        )
         return context.make_tuple(builder, signature.return_type, [lowest, rest])
 
     return types.UniTuple(types.uint64, 2)(bits), emit
@@ -177,7 +182,9 @@ def _arithmetic(name: str) -> Callable[[Any, Any, Any, bool], Any]:
 
 def _comparison(sign: str) -> Callable[[Any, Any, Any, bool], Any]:
     on_floats = "fcmp_unordered" if sign == "!=" else "fcmp_ordered"  # as in Python, NaN only ever differs
-    return lambda builder, a, b, floats: getattr(builder, on_floats if floats else "icmp_unsigned")(sign, a, b)
+    return lambda builder, a, b, floats: getattr(builder, on_floats if floats else "icmp_unsigned")(
+        sign, a, b
+    )
 
 
 _define(operator.add, _arithmetic("add"))

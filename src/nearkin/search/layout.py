@@ -55,7 +55,12 @@ class Layout(NamedTuple):
         largest = coordinates.max(axis=0, initial=0)  # NaN where there is a blank
         is_match, is_full = terms.power == MATCH, ~np.isnan(largest)
         is_code = is_match & (largest < MOST_CODES)
-        kinds = [is_full & (terms.power == 1), is_full & (terms.power == 2), ~is_code, _tallied(terms, is_code)]
+        kinds = [
+            is_full & (terms.power == 1),
+            is_full & (terms.power == 2),
+            ~is_code,
+            _tallied(terms, is_code),
+        ]
         run = np.select(kinds, range(len(kinds)), len(kinds))
         term = np.argsort(run, kind="stable")
         absolute_end, squared_end, axes_end, tallied_end = (int((run <= r).sum()) for r in range(len(kinds)))

@@ -71,7 +71,9 @@ def _measure(
         sort_together(nearest.totals, nearest.points, start, stop)
         for entry in range(start, stop):
             point = nearest.points[entry]
-            nearest.rows[entry] = sizes[point] - (left_out.rows[query] if point == left_out.point[query] else 0)
+            nearest.rows[entry] = sizes[point] - (
+                left_out.rows[query] if point == left_out.point[query] else 0
+            )
 
 
 @kernel

@@ -28,7 +28,9 @@ class Partition(NamedTuple):
         rows = len(placed)
         start, stop, left, depth = np.empty((4, 2 * rows + 1), np.int64)
         whole = cls(np.arange(rows), start, stop, left)
-        nodes = _divide(layout, placed, whole, depth, np.empty(rows, np.int64), np.empty(MOST_CODES, np.int64))
+        nodes = _divide(
+            layout, placed, whole, depth, np.empty(rows, np.int64), np.empty(MOST_CODES, np.int64)
+        )
         return cls(whole.order, start[:nodes], stop[:nodes], left[:nodes])
 
     def edges(self) -> Integers:
@@ -89,7 +91,9 @@ def _split(layout: Layout, placed: Singles, rows: Integers, spare: Integers, cou
 
 
 @step
-def _axis_split(layout: Layout, placed: Singles, rows: Integers, stride: int, column: int) -> tuple[float, float]:
+def _axis_split(
+    layout: Layout, placed: Singles, rows: Integers, stride: int, column: int
+) -> tuple[float, float]:
     """The usual cost of an axis between two sampled rows, and the threshold that goes with it.
 
     The threshold is the mean, or infinity where parting the blanks from the values gains more.
@@ -102,7 +106,9 @@ def _axis_split(layout: Layout, placed: Singles, rows: Integers, stride: int, co
     mean, power, spread = total / values, layout.power[column], 0.0
     for place in range(SAMPLE):
         value = placed[rows[place * stride], column]
-        gap = 1.4 * abs(value - mean) if value == value else 0.0  # two rows lie further apart than from the mean
+        gap = (
+            1.4 * abs(value - mean) if value == value else 0.0
+        )  # two rows lie further apart than from the mean
         if power == MATCH:
             gap = layout.mismatch[column] * (value != placed[rows[(SAMPLE - 1 - place) * stride], column])
         if power >= 2:

@@ -5,9 +5,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import polars as pl
 
-from nearkin.arrays import Flags, Floats, Integers
+from nearkin.arrays import Flags, Floats, Integers, order_by, places_in
 from nearkin.compiled import kernel, step
 
 
@@ -21,10 +20,7 @@ class Points:
 
     @classmethod
     def of(cls, rows: Floats) -> Self:
-        order = np.arange(len(rows))
-        if rows.size:
-            frame = pl.DataFrame(rows, orient="row")
-            order = frame.select(pl.arg_sort_by(frame.columns)).to_series().to_numpy().astype(np.int64)
+        order = order_by(*rows.T) if rows.size else np.arange(len(rows))
         is_first = np.ones(len(rows), np.bool_)
         _mark_repeats(rows, order, is_first)
         of_row = np.empty(len(rows), np.int64)
@@ -43,9 +39,7 @@ class Points:
     @cached_property
     def ranks(self) -> Integers:
         """Each point's place in `in_order`."""
-        ranks = np.empty(len(self), np.int64)
-        ranks[self.in_order] = np.arange(len(self))
-        return ranks
+        return places_in(self.in_order)
 
     def locate(self, rows: Floats) -> Integers:
         """The point that each row is identical to, or -1."""
@@ -62,6 +56,13 @@ class Points:
             np.insert(self.in_order, places[is_new], points[is_new]),
             np.concatenate([self.of_row, points[added.of_row]]),
         )
+
+    def subset(self, rows: Integers) -> Self:
+        """The points of some of the rows."""
+        ranks = self.ranks[self.of_row[rows]]
+        is_kept = np.bincount(ranks, minlength=len(self)) > 0
+        coordinates = self.coordinates.take(self.in_order[is_kept], axis=0)
+        return type(self)(coordinates, np.arange(len(coordinates)), (is_kept.cumsum() - 1)[ranks])
 
     def _bisect(self, rows: Floats) -> tuple[Integers, Integers]:
         places, points = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)

@@ -65,7 +65,9 @@ def scan(tree: Tree, queries: Floats, edges: Integers, k: int, room: int) -> Sho
         np.empty(WIDTH, np.float32),
     )
     count = len(queries)
-    lists = Shortlists(np.zeros(count + 1, np.int64), np.empty(count * room, np.int64), np.empty(count, np.bool_))
+    lists = Shortlists(
+        np.zeros(count + 1, np.int64), np.empty(count * room, np.int64), np.empty(count, np.bool_)
+    )
     placed, slack = tree.layout.place(queries)
     _scan(tree, placed, slack, edges, k, packet, Candidates.empty(min(count, WIDTH), room), lists)
     return Shortlists(lists.starts, lists.points[: lists.starts[-1]], lists.crowded)
@@ -127,7 +129,9 @@ def _walk(tree: Tree, packet: _Packet, candidates: Candidates, k: int) -> None:
             for side in range(2):
                 store(packet.bounds, (top + side, 0), _bound(tree, left + side, packet))
             lefts, rights = load(packet.bounds, (top, 0)), load(packet.bounds, (top + 1, 0))
-            lean = count_bits(as_bits(lefts < rights) & hopeful) - count_bits(as_bits(rights < lefts) & hopeful)
+            lean = count_bits(as_bits(lefts < rights) & hopeful) - count_bits(
+                as_bits(rights < lefts) & hopeful
+            )
             packet.stack[top], packet.stack[top + 1] = (left + 1, left) if lean > 0 else (left, left + 1)
             if lean > 0:
                 store(packet.bounds, (top, 0), rights)

@@ -70,7 +70,9 @@ def _fill(tree: Tree, placed: Singles, partition: Partition, first_point: int) -
             for axis in range(axes):
                 ranges[node, axis, LOW] = min(ranges[left, axis, LOW], ranges[left + 1, axis, LOW])
                 ranges[node, axis, HIGH] = max(ranges[left, axis, HIGH], ranges[left + 1, axis, HIGH])
-                ranges[node, axis, CEILING] = min(ranges[left, axis, CEILING], ranges[left + 1, axis, CEILING])
+                ranges[node, axis, CEILING] = min(
+                    ranges[left, axis, CEILING], ranges[left + 1, axis, CEILING]
+                )
             for column in range(present.shape[1]):
                 present[node, column] = present[left, column] | present[left + 1, column]
             continue

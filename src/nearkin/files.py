@@ -1,0 +1,54 @@
+"""Write a file so that it is either whole or untouched."""
+
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+from nearkin.errors import NearkinError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@contextmanager
+def explained(action: str, path: PathLike) -> Iterator[None]:
+    """Turn the system's refusal to read or write a file into a short error."""
+    try:
+        yield
+    except OSError as error:
+        raise NearkinError(f"Cannot {action} {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path`, with its permissions, once it is complete and on disk."""
+    final = Path(path).expanduser().resolve()
+    draft = final.with_name(f".nearkin-{secrets.token_hex(8)}.tmp")
+    with explained("write", path):
+        if final.exists() and not (final.is_file() and os.access(final, os.W_OK)):
+            raise NearkinError(f"Cannot write {path}: it is read-only, or not an ordinary file.")
+        try:
+            with draft.open("xb") as file:
+                with suppress(FileNotFoundError):
+                    shutil.copymode(final, draft)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(final)
+        finally:
+            draft.unlink(missing_ok=True)
+        _sync_folder(final.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename last through a power cut. Windows cannot open a folder for this."""
+    if sys.platform != "win32":
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

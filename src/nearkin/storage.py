@@ -1,0 +1,114 @@
+"""The `.kin` file: a zip archive of one JSON document and some Parquet tables. It holds no code."""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from filelock import FileLock, Timeout
+
+from nearkin.errors import NearkinError
+from nearkin.files import PathLike, explained, replacing
+
+FORMAT = 1
+MANIFEST = "nearkin.json"
+LOCK_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a job stores."""
+
+    job: str
+    settings: dict[str, Any]
+    tables: dict[str, pl.DataFrame]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The file that something was read from or written to, as it was at that time."""
+
+    path: Path
+    stamp: tuple[int, int, int]
+
+    @classmethod
+    def of(cls, path: PathLike, status: os.stat_result) -> "Origin":
+        return cls(Path(path).expanduser().resolve(), (status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@contextmanager
+def locked(path: PathLike) -> Iterator[None]:
+    """Wait until no other process is changing the file, and keep them out meanwhile."""
+    final = Path(path).expanduser().resolve()
+    lock = FileLock(final.with_name(f".{final.name}.lock"), timeout=LOCK_SECONDS, is_singleton=True)
+    with explained("write", path):
+        final.parent.stat()  # the lock would create a folder that was only mistyped
+        try:
+            lock.acquire()
+        except Timeout:
+            raise NearkinError(f"Another program is still changing {path}. Try again when it ends.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def write(path: PathLike, contents: Contents, origin: Origin | None) -> Origin:
+    """Replace the file, unless that would undo what someone else saved since `origin`."""
+    final = Path(path).expanduser()
+    with locked(path), explained("write", path):
+        now = Origin.of(path, final.stat()) if final.exists() else None
+        if origin and now and origin.path == now.path and origin != now:
+            raise NearkinError(
+                f"{path} has changed since it was loaded, and saving would undo that change. "
+                "Load it again and repeat yours, or save under another name."
+            )
+        manifest = {"format": FORMAT, "job": contents.job, **contents.settings}
+        with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1))
+            for name, table in contents.tables.items():
+                parquet = io.BytesIO()
+                table.write_parquet(parquet)
+                archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), parquet.getbuffer())
+        return Origin.of(path, final.stat())
+
+
+def read(path: PathLike) -> tuple[Contents, Origin]:
+    """The contents of a file, whose checksums and format number are checked."""
+    with explained("read", path), Path(path).expanduser().open("rb") as file, _archive(path, file) as archive:
+        settings = json.loads(archive.read(MANIFEST))
+        if (version := settings.pop("format")) > FORMAT:
+            raise NearkinError(
+                f"{path} was saved by a newer nearkin (format {version}; this one reads up to {FORMAT}). "
+                "Upgrade nearkin to open it."
+            )
+        names = [name for name in archive.namelist() if name != MANIFEST]
+        tables = {name.removesuffix(".parquet"): pl.read_parquet(archive.read(name)) for name in names}
+        return Contents(settings.pop("job"), settings, tables), Origin.of(path, os.fstat(file.fileno()))
+
+
+@contextmanager
+def refusing_damage(path: PathLike) -> Iterator[None]:
+    """Report whatever goes wrong while making sense of a file as damage to that file."""
+    broken = (zipfile.BadZipFile, zlib.error, pl.exceptions.PolarsError, EOFError, OSError, RuntimeError)
+    try:
+        yield
+    except NearkinError:
+        raise
+    except (*broken, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise NearkinError(
+            f"{path} is damaged, cut short, or not a nearkin file. Restore it from a copy, or learn again."
+        ) from error
+
+
+@contextmanager
+def _archive(path: PathLike, file: io.BufferedReader) -> Iterator[zipfile.ZipFile]:
+    with refusing_damage(path), zipfile.ZipFile(file) as archive:
+        yield archive

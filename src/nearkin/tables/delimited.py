@@ -1,0 +1,117 @@
+"""Read CSV and its relatives, with every cell as text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import polars as pl
+
+from nearkin.errors import NearkinError, counted
+from nearkin.tables.formulas import unguard, unguard_cells
+from nearkin.tables.grid import HEAD_ROWS, MOST_COLUMNS, count_expected, filled, find_header, tidy
+
+SEPARATORS = ",;\t|"
+HEAD_CHARACTERS = 2**21
+LONGEST_CELL = 2**27
+
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
+_LONE_RETURN = re.compile(r"\r(?!\n)")
+
+
+class _Layout(NamedTuple):
+    """How a file's first rows look under one separator. The greater of two layouts is the likelier."""
+
+    named: int
+    has_columns: bool
+    even_rows: int
+    width: int
+    separator: str
+    header: list[str]
+    header_lines: int  # lines down to the end of the header
+
+
+def read_delimited(
+    text: str, name: str, separator: str | None, expected: Sequence[str]
+) -> tuple[pl.DataFrame, str]:
+    """The table in a text, and its separator."""
+    csv.field_size_limit(max(LONGEST_CELL, csv.field_size_limit()))
+    if hint := _EXCEL_HINT.match(text):
+        separator, text = separator or hint[1], text[hint.end(1) :].lstrip('",;\t')
+    if "\r" in text:
+        text = _LONE_RETURN.sub("\n", text)
+    head = text[:HEAD_CHARACTERS]
+    if not head.strip():
+        raise NearkinError(f"{name} is empty.")
+    if head.count("\0") * 10 > len(head):
+        raise NearkinError(f"{name} is not a table of text. If it is UTF-16, add --encoding utf-16-le.")
+    layout = max(
+        (_lay_out(head, mark, expected) for mark in separator or SEPARATORS), key=lambda one: one[:4]
+    )
+    if layout.width > MOST_COLUMNS:
+        raise NearkinError(f"{name} has {layout.width:,} columns, and the limit is {MOST_COLUMNS:,}.")
+    body = _read_regular(text, layout)
+    if body is None:
+        body = _read_irregular(text, layout, name)
+    if "'" in text:
+        body = unguard_cells(body)
+    return tidy(list(map(unguard, layout.header)), body, name), layout.separator
+
+
+def _records(text: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    """Each record, with the number of its last line."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+    return ((reader.line_num, record) for record in reader)
+
+
+def _lay_out(head: str, separator: str, expected: Sequence[str]) -> _Layout:
+    lines, rows = zip(*islice(_records(head, separator, strict=False), HEAD_ROWS), strict=True)
+    place = find_header(rows, expected)
+    header = rows[place]
+    even = sum(len(row) == len(header) for row in rows[place:])
+    named = count_expected(header, expected)
+    return _Layout(named, len(filled(header)) > 1, even, len(header), separator, header, lines[place])
+
+
+def _read_regular(text: str, layout: _Layout) -> pl.DataFrame | None:
+    """The rows below the header, at Polars' speed; or None if they need more patience than it has."""
+    if '"' in text and f'{layout.separator} "' in text:
+        return None  # Polars would keep these quotes as part of the cell
+    try:
+        return pl.read_csv(
+            text.encode(),
+            has_header=False,
+            separator=layout.separator,
+            skip_lines=layout.header_lines,
+            schema={str(place): pl.String for place in range(layout.width)},
+        )
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def _read_irregular(text: str, layout: _Layout, name: str) -> pl.DataFrame:
+    """Read rows with stray quotes or a separator at every end, and name the line of a real fault."""
+    spaced = re.sub(rf'" +(?=[{re.escape(layout.separator)}\r\n]|$)', '"', text)
+    below = spaced.split("\n", layout.header_lines)[layout.header_lines :]
+    records, line = [], 0
+    try:
+        for line, record in _records("".join(below), layout.separator, strict=True):
+            records.append((layout.header_lines + line, record))
+    except csv.Error as error:
+        raise NearkinError(
+            f"Line {layout.header_lines + line + 1:,} of {name} has a quotation mark that is not closed "
+            "where its cell ends. Close it, and double any that belongs to the text."
+        ) from error
+    all_overlong = all(len(record) > layout.width for _, record in records if filled(record))
+    for line, record in records:
+        if len(record) > layout.width and filled(record[layout.width :] if all_overlong else record):
+            raise NearkinError(
+                f"Line {line:,} of {name} has {len(record)} cells, but the header has "
+                f"{counted(layout.width, 'column')}. Put quotation marks around any cell that holds "
+                f"{layout.separator!r}, or name the right separator with --separator."
+            )
+    rows = [record + [""] * (layout.width - len(record)) for _, record in records]
+    columns = {str(place): [row[place] or None for row in rows] for place in range(layout.width)}
+    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))

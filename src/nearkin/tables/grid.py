@@ -1,0 +1,95 @@
+"""Find the table in a grid of text: its header below any title, and its rows among blank ones."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import polars as pl
+
+from nearkin.errors import NearkinError, notify, quote, quote_some
+from nearkin.tables.labels import fold, fold_name
+
+Row: TypeAlias = Sequence[str | None]
+
+HEAD_ROWS = 100  # the header is looked for among these
+MOST_COLUMNS = 20_000
+
+_TOTALS = frozenset({"total", "totals", "total:", "grand total", "sum"})
+_FIGURE = re.compile(r"[\W\d]*\d[\W\d]*")
+
+
+def filled(row: Row) -> list[str]:
+    """The cells of a row that hold something."""
+    return [cell for cell in row if cell and not cell.isspace()]
+
+
+def count_expected(row: Row, expected: Sequence[str]) -> int:
+    """How many of the expected column names a row holds."""
+    return len(set(map(fold_name, filled(row))) & set(map(fold_name, expected))) if expected else 0
+
+
+def find_header(rows: Sequence[Row], expected: Sequence[str]) -> int:
+    """The row that holds the expected names or, failing that, the one that tops the first full row."""
+    widths = [len(filled(row)) for row in rows]
+    named = [count_expected(row, expected) for row in rows]
+    if any(named):
+        # A title can hold a column's name too, but it is narrower than the table.
+        return max(range(len(rows)), key=lambda row: (named[row], 2 * widths[row] > max(widths), -row))
+    header = widths.index(max(widths))
+    while header and 2 * widths[header - 1] > max(widths) and _has_figure(rows[header]):
+        header -= 1
+    return header
+
+
+def _has_figure(row: Row) -> bool:
+    return any(map(_FIGURE.fullmatch, filled(row)))
+
+
+def check_distinct(names: Sequence[str], source: str) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise NearkinError(f"{source} has more than one column named {quote_some(repeated)}. Rename one.")
+
+
+def tidy(header: Row, body: pl.DataFrame, source: str) -> pl.DataFrame:
+    """The cells below a header as a table, without blank rows, nameless empty columns or a row of totals."""
+    names = [(cell or "").strip() for cell in header]
+    kept = [place for place, name in enumerate(names) if name or not _is_blank(body.to_series(place)).all()]
+    names = [names[place] or f"column_{place + 1}" for place in kept]
+    check_distinct(names, source)
+    table = pl.DataFrame([body.to_series(place).alias(name) for place, name in zip(kept, names, strict=True)])
+    return _without_totals(_without_blank_rows(table), source) if table.height else table
+
+
+def _is_blank(cells: pl.Series) -> pl.Series:
+    return cells.is_null() | (cells.str.strip_chars() == "")
+
+
+def _without_blank_rows(table: pl.DataFrame) -> pl.DataFrame:
+    blank = _is_blank(table.to_series()).arg_true()
+    if table.width == 1:  # here a blank line is a blank cell, unless nothing follows it
+        last = (~_is_blank(table.to_series())).arg_true().last()
+        return table.head(last + 1 if isinstance(last, int) else 0)
+    for cells in table.iter_columns():
+        if blank.is_empty():
+            return table
+        blank = blank.filter(_is_blank(cells[blank]))
+    return table.filter(~pl.int_range(pl.len()).is_in(blank.implode()))
+
+
+def _without_totals(table: pl.DataFrame, source: str) -> pl.DataFrame:
+    """A last row of totals has only figures besides its label, which no other row has in that column."""
+    if table.height < 3 or table.width < 2:
+        return table
+    last = table.row(-1)
+    labels = [cell for cell in filled(last) if not _FIGURE.fullmatch(cell)]
+    if (
+        len(labels) != 1
+        or fold(labels[0]) not in _TOTALS
+        or (table[:, last.index(labels[0])] == labels[0]).sum() > 1
+    ):
+        return table
+    notify(
+        f"The last row of {source} is labeled {quote(labels[0].strip())}, and was left out as a row of totals."
+    )
+    return table.head(-1)

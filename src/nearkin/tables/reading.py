@@ -1,0 +1,53 @@
+"""The options that settle an ambiguous file. Every command that reads a table takes them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self, TypedDict
+
+from nearkin.errors import NearkinError, quote
+
+
+class ReadingOptions(TypedDict, total=False):
+    """The keywords of `Reading`, as public functions take them."""
+
+    separator: str | None
+    encoding: str | None
+    decimal: str | None
+    dayfirst: bool | None
+    missing: str | Sequence[str | float] | None
+    sheet: str | int | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a table. What is left as `None` is found from the file."""
+
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    missing: tuple[str, ...] | None = None  # replaces the usual ways to write a blank
+    sheet: str | int | None = None  # a name, or a number from 1
+
+    @classmethod
+    def of(cls, options: ReadingOptions) -> Self:
+        if unknown := options.keys() - ReadingOptions.__optional_keys__:
+            raise NearkinError(f"There is no option {quote(min(unknown))}.")
+        separator, decimal, missing = options.get("separator"), options.get("decimal"), options.get("missing")
+        if separator in ("tab", r"\t"):
+            separator = "\t"
+        if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
+            raise NearkinError(f'separator cannot be {quote(separator)}. Give one character, or "tab".')
+        if decimal not in (None, ".", ","):
+            raise NearkinError(f'decimal cannot be {quote(decimal)}. Give "." or ",".')
+        if isinstance(missing, str | int | float):
+            missing = [missing]
+        markers = None if missing is None else tuple(map(str, missing))
+        return cls(
+            separator,
+            options.get("encoding"),
+            decimal,
+            options.get("dayfirst"),
+            markers,
+            options.get("sheet"),
+        )

@@ -1,0 +1,100 @@
+"""A table as it came in, and what is needed to answer in kind."""
+
+import difflib
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
+
+import polars as pl
+
+from nearkin.arrays import Flags
+from nearkin.errors import NearkinError, quote, quote_some
+from nearkin.tables.labels import as_text, fold, fold_name
+from nearkin.tables.reading import Reading
+
+Clue = TypeVar("Clue", bound=Hashable)
+Result: TypeAlias = Any  # a Polars frame, or a pandas one where the question was
+
+
+class Cells(NamedTuple):
+    """A column that has been read as some kind of value."""
+
+    values: pl.Series
+    unreadable: pl.Series | None = None  # the text of each cell that is no such value, and null elsewhere
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows with named columns. Those of a file are all text, unless its format has types."""
+
+    frame: pl.DataFrame
+    name: str  # how messages refer to it
+    reading: Reading
+    pandas_index: Any = None
+    _clues: dict[Any, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    @cached_property
+    def columns(self) -> dict[str, pl.Series]:
+        return dict(zip(self.frame.columns, self.frame.get_columns(), strict=True))
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.columns:
+            names.setdefault(fold_name(name), []).append(name)
+        return names
+
+    def find(self, name: str) -> str | None:
+        """This table's spelling of a column's name, if it has that column."""
+        if name in self.columns:
+            return name
+        matches = self._by_folded_name.get(fold_name(str(name)), [])
+        if len(matches) > 1:
+            raise NearkinError(f"In {self.name}, {quote(name)} could mean {quote_some(matches)}. Rename one.")
+        return matches[0] if matches else None
+
+    def require(self, name: str, mend: str = "") -> str:
+        """Like `find`, but a column that is not there is an error, which ends with `mend`."""
+        if (found := self.find(name)) is not None:
+            return found
+        wanted, names = fold_name(str(name)), self._by_folded_name
+        alike = difflib.get_close_matches(wanted, names, n=2) or [key for key in names if wanted in key]
+        present = quote_some([names[key][0] for key in alike] or self.columns, most=8) or "no columns"
+        raise NearkinError(f"{self.name} has no column {quote(name)} (it has {present}). {mend}".strip())
+
+    def column(self, name: str) -> pl.Series:
+        """A column's cells, with null for those that the user's `missing` calls blank."""
+        cells = self.columns.get(name)
+        if cells is None:
+            cells = self.columns[self.require(name)]
+        if cells.dtype.is_nested() or isinstance(cells.dtype, pl.Object | pl.Binary):
+            raise NearkinError(f"Column {quote(name)} of {self.name} holds {cells.dtype}, not plain values.")
+        if not self.reading.missing:
+            return cells
+        text, markers = as_text(cells), set(map(fold, self.reading.missing))
+        blanks = [cell for cell in text.drop_nulls().unique() if fold(cell) in markers]
+        return cells.to_frame().select(pl.when(~text.is_in(blanks)).then(pl.first())).to_series()
+
+    def clue(self, find: Callable[[pl.Series], Clue | None]) -> Clue | None:
+        """What `find` says of the text columns, if all that say something agree."""
+        if find not in self._clues:
+            said = {find(cells) for cells in self.columns.values() if cells.dtype == pl.String} - {None}
+            self._clues[find] = said.pop() if len(said) == 1 else None
+        return self._clues[find]  # type: ignore[no-any-return]
+
+    def where(self, kept: Flags) -> Self:
+        """Some of the rows."""
+        return self if kept.all() else replace(self, frame=self.frame.filter(kept), pandas_index=None)
+
+    def answer(self, result: pl.DataFrame, *, aligned: bool) -> Result:
+        """A result in the kind of frame that was asked with. An aligned one keeps a pandas index."""
+        if self.pandas_index is None:
+            return result
+        frame = result.to_pandas()
+        if aligned:
+            frame.index = self.pandas_index
+        return frame

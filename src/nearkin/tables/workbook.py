@@ -1,0 +1,67 @@
+"""Read one sheet of a workbook, with every cell as text."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from nearkin.errors import NearkinError, notify, quote, quote_some
+from nearkin.tables.grid import HEAD_ROWS, count_expected, find_header, tidy
+from nearkin.tables.labels import fold
+from nearkin.tables.reading import Reading
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+
+def read_workbook(data: bytes, name: str, reading: Reading, expected: Sequence[str]) -> pl.DataFrame:
+    """The sheet that the user named, or else the one with the expected columns."""
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(data)
+        sheets = book.sheet_names if reading.sheet is None else [_named(book, name, reading.sheet)]
+        grids = {
+            sheet: book.load_sheet(sheet, header_row=None, dtypes="string").to_polars() for sheet in sheets
+        }
+        sheet = _choose({sheet: grid for sheet, grid in grids.items() if grid.height}, name, expected)
+        numbers = book.load_sheet(sheet, header_row=None, dtypes="float").to_polars()
+    except fastexcel.FastExcelError as error:
+        raise NearkinError(
+            f"{name} is not a workbook that can be read. It may be damaged, protected by a password, "
+            "or a zip archive that needs unpacking."
+        ) from error
+    grid = pl.DataFrame(list(map(_in_full, grids[sheet].iter_columns(), numbers.iter_columns())))
+    header = find_header(grid.head(HEAD_ROWS).rows(), expected)
+    return tidy(grid.row(header), grid.slice(header + 1), name)
+
+
+def _named(book: "ExcelReader", name: str, wanted: str | int) -> str:
+    by_number = {str(number): sheet for number, sheet in enumerate(book.sheet_names, 1)}
+    sheets = by_number | {fold(sheet): sheet for sheet in book.sheet_names if isinstance(wanted, str)}
+    if fold(str(wanted)) not in sheets:
+        raise NearkinError(f"{name} has no sheet {quote(wanted)}. It has {quote_some(book.sheet_names)}.")
+    return sheets[fold(str(wanted))]
+
+
+def _choose(grids: dict[str, pl.DataFrame], name: str, expected: Sequence[str]) -> str:
+    if not grids:
+        raise NearkinError(f"{name} is empty.")
+    fits = {
+        sheet: (max(count_expected(row, expected) for row in grid.head(HEAD_ROWS).rows()), grid.width > 1)
+        for sheet, grid in grids.items()
+    }
+    best = [sheet for sheet, fit in fits.items() if fit == max(fits.values())]
+    if len(best) > 1:
+        raise NearkinError(
+            f"{name} has a table on each of the sheets {quote_some(best)}. Choose with --sheet."
+        )
+    if best[0] != next(iter(grids)):
+        notify(f"Read the sheet {quote(best[0])} of {name}. Choose another with --sheet.")
+    return best[0]
+
+
+def _in_full(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """Give back the digits that the reader rounds away, after the ninth decimal, in turning numbers to text."""
+    is_rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    return numbers.cast(pl.String).zip_with(is_rounded, text).alias(text.name)
