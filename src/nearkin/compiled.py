@@ -71,7 +71,9 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("nearkin."):
             self.announced = True
             later = "Later runs skip this." if _cache_folder() else "Set NUMBA_CACHE_DIR to keep the result."
-            print(f"nearkin is compiling for this machine, which takes some seconds. {later}", file=sys.stderr)
+            print(
+                f"nearkin is compiling for this machine, which takes some seconds. {later}", file=sys.stderr
+            )
 
     def on_end(self, ended: Any) -> None:
         pass

@@ -1,0 +1,69 @@
+"""The command line. Commands import what is heavy only when they run, so that `--help` is instant."""
+
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from nearkin.cli import demo, memory
+from nearkin.cli.output import say, show_notice
+from nearkin.errors import NearkinError, NearkinWarning
+
+app = typer.Typer(
+    help="Answers from similar past cases, with the cases to show for it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    demo.demo,
+    memory.learn,
+    memory.predict,
+    memory.neighbors,
+    memory.add,
+    memory.forget,
+    memory.info,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        import nearkin
+
+        print(f"nearkin {nearkin.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Run a command. A mistake that the user can mend ends in one short message."""
+    with warnings.catch_warnings(action="always", category=NearkinWarning):
+        warnings.showwarning = show_notice
+        try:
+            app(prog_name="nearkin")
+        except NearkinError as error:
+            say(f"Error: {error}", style="red")
+            sys.exit(1)
+        except MemoryError:
+            say("Error: this machine has too little memory for that. Try fewer rows at a time.", style="red")
+            sys.exit(1)
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or flushing at exit fails again
+            say(
+                f"Error: cannot write {error.filename or 'the output'}: {error.strerror or error}.",
+                style="red",
+            )
+            sys.exit(1)

@@ -1,0 +1,164 @@
+"""The commands of memory-based reasoning."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import nearkin
+from nearkin.cli.options import Carry, Learning, Out, Reading, with_groups
+from nearkin.cli.output import check_destination, console, deliver, harmless, say, show_columns
+from nearkin.errors import NearkinError, counted
+
+if TYPE_CHECKING:
+    from nearkin import Memory
+
+SHOWN_FIELDS = 30  # `learn` keeps to one screen; `info` shows them all
+
+Saved = Annotated[Path, Argument(metavar="FILE.kin", help="A memory that learn saved.")]
+Past = Annotated[
+    str, Argument(metavar="PAST", help="A .kin file, or a table of past cases to learn from now.")
+]
+Now = Annotated[str, Argument(metavar="NOW", help='The rows to ask about; "-" is standard input.')]
+
+
+@with_groups
+def learn(
+    past: Annotated[str, Argument(metavar="PAST", help='A table of past cases; "-" is standard input.')],
+    out: Annotated[Path | None, Option("--out", "-o", metavar="FILE.kin", help="Where to save it.")] = None,
+    *,
+    learning: Learning,
+    reading: Reading,
+) -> None:
+    """Learn from a table of past cases, and show what was decided."""
+    if out is not None and not _is_saved(out):
+        raise NearkinError(f"A memory is saved as a .kin file, and {out} is not one. Try -o {out.stem}.kin.")
+    memory = _learn(past, learning, reading)
+    if out is not None:
+        memory.save(out)
+    say(f"Saved to {out}." if out else "Not saved. Add -o FILE.kin to keep it.")
+
+
+@with_groups
+def predict(
+    past: Past, now: Now, out: Out = None, carry: Carry = None, *, learning: Learning, reading: Reading
+) -> None:
+    """Give each new row a prediction and a confidence."""
+    if not _is_saved(past) and learning.target is None:
+        raise NearkinError(f"Name the column of {past} to predict, with --target.")
+    memory = _recall(past, now, out, learning, reading)
+    deliver(memory.predict(now, carry=carry or (), **reading.keywords()), out)
+
+
+@with_groups
+def neighbors(
+    past: Past,
+    now: Now,
+    out: Out = None,
+    by_field: Annotated[bool, Option("--by-field", help="Add each field's part of the distance.")] = False,
+    carry: Carry = None,
+    *,
+    learning: Learning,
+    reading: Reading,
+) -> None:
+    """List the most similar past cases for each new row.
+
+    With -k it lists exactly so many, and otherwise every case that has a say in the prediction.
+    """
+    memory = _recall(past, now, out, replace(learning, k=None) if _is_saved(past) else learning, reading)
+    deliver(
+        memory.neighbors(now, learning.k, by_field=by_field, carry=carry or (), **reading.keywords()), out
+    )
+
+
+@with_groups
+def add(
+    saved: Saved,
+    rows: Annotated[str, Argument(metavar="TABLE", help="Further cases, with their outcomes.")],
+    *,
+    reading: Reading,
+) -> None:
+    """Add cases to a saved memory."""
+    with _changing(saved) as memory:
+        added = memory.add(rows, **reading.keywords())
+    say(f"Added {counted(added, 'row')}. {saved} now holds {len(memory):,}.")
+
+
+def forget(
+    saved: Saved,
+    ids: Annotated[
+        list[str], Argument(metavar="ID...", help="Ids, or row numbers if there is no id column.")
+    ],
+) -> None:
+    """Remove cases from a saved memory, for good."""
+    with _changing(saved) as memory:
+        forgotten = memory.forget(ids)
+    say(f"Forgot {counted(forgotten, 'row')}. {saved} now holds {len(memory):,}.")
+
+
+def info(saved: Saved) -> None:
+    """Show what a saved memory holds."""
+    show_summary(nearkin.load(saved), stderr=False, most=None)
+
+
+def show_summary(memory: "Memory", *, stderr: bool, most: int | None = SHOWN_FIELDS) -> None:
+    screen, (headline, *rest) = console(stderr=stderr), map(harmless, memory.summary())
+    rows = [
+        (name, kind or "set aside", "" if weight is None else f"{weight:.3g}", treatment or reason)
+        for name, kind, weight, treatment, reason in memory.fields.rows()
+    ]
+    in_use = [place for place, row in enumerate(rows) if row[2]]
+    hidden = set(in_use[most:] if most else ())
+    cells = zip(*(row for place, row in enumerate(rows) if place not in hidden), strict=True)
+    screen.print(headline, style="bold", end="\n\n")
+    show_columns(
+        screen,
+        [
+            (name, texts, name == "weight")
+            for name, texts in zip(("column", "kind", "weight", ""), cells, strict=True)
+        ],
+    )
+    if hidden:
+        screen.print(f"and {counted(len(hidden), 'more field')}, which info lists")
+    screen.print("", *rest, sep="\n")
+
+
+def _is_saved(path: str | Path) -> bool:
+    return Path(path).suffix.lower() == ".kin"
+
+
+def _learn(past: str, learning: Learning, reading: Reading) -> "Memory":
+    memory = nearkin.Memory.learn(past, **learning.keywords(), **reading.keywords())
+    show_summary(memory, stderr=True)
+    return memory
+
+
+def _recall(past: str, now: str, out: Path | None, learning: Learning, reading: Reading) -> "Memory":
+    """The memory that a question is put to, once the quick checks have passed."""
+    check_destination(out, [past, now])
+    if past == now == "-":
+        raise NearkinError("Only one of the two tables can come from standard input.")
+    if not _is_saved(past):
+        return _learn(past, learning, reading)
+    if given := learning.given():
+        raise NearkinError(
+            f"{past} is already learned, so {', '.join(given)} cannot apply. Learn again to change it."
+        )
+    return nearkin.load(past)
+
+
+@contextmanager
+def _changing(saved: Path) -> Iterator["Memory"]:
+    """Load, change and save a memory, while any other command that would change it waits."""
+    from nearkin.files import explained
+    from nearkin.storage import locked
+
+    with explained("read", saved):
+        saved.stat()
+    with locked(saved):
+        memory = nearkin.load(saved)
+        yield memory
+        memory.save(saved)

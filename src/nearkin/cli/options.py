@@ -1,0 +1,120 @@
+"""Groups of options that several commands share, each defined once."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from nearkin.errors import NearkinError, quote
+
+if TYPE_CHECKING:
+    from nearkin.fields import Field
+
+Out = Annotated[
+    Path | None,
+    Option("--out", "-o", metavar="FILE", help="Write to a .csv, .tsv, .xlsx, .parquet or .jsonl file."),
+]
+Carry = Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy an input column into the result.")]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What settles an ambiguous file."""
+
+    separator: Annotated[str | None, Option(metavar="CHARACTER", help='What divides cells, or "tab".')] = None
+    encoding: Annotated[str | None, Option(metavar="NAME", help="The text's encoding, as in shift_jis.")] = (
+        None
+    )
+    decimal: Annotated[str | None, Option(metavar="MARK", help='The decimal mark: "." or ",".')] = None
+    dayfirst: Annotated[bool | None, Option("--dayfirst/--monthfirst", help="How to read 01/02/2024.")] = None
+    missing: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help="What stands for a blank, in place of NA, ? and the like."),
+    ] = None
+    sheet: Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, or its number from 1.")] = (
+        None
+    )
+
+    def keywords(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Learning:
+    """The options of `Memory.learn`."""
+
+    target: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")] = None
+    task: Annotated[str | None, Option(metavar="KIND", help="class or number.")] = None
+    positive: Annotated[str | None, Option(metavar="CLASS", help="The class that AUC and lift speak of.")] = (
+        None
+    )
+    id: Annotated[str | None, Option(metavar="COLUMN", help="The column that names a row.")] = None
+    ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out.")] = None
+    field: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN=KIND",
+            help="How to compare a column: zip=category, age=number,scale=rank,weight=2.",
+        ),
+    ] = None
+    distance: Annotated[str | None, Option(metavar="NAME", help="sum, mean, euclidean or auto.")] = None
+    combine: Annotated[str | None, Option(metavar="NAME", help="equal, inverse or median.")] = None
+    k: Annotated[int | None, Option("-k", "--k", metavar="N", help="The number of neighbors.")] = None
+
+    def keywords(self) -> dict[str, Any]:
+        keywords = asdict(self)
+        return keywords | {"fields": dict(map(_parse_field, keywords.pop("field") or ()))}
+
+    def given(self) -> list[str]:
+        return [
+            f"{'-' if name == 'k' else '--'}{name}"
+            for name, value in asdict(self).items()
+            if value is not None
+        ]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a whole group of options as one argument. Typer sees the options one by one."""
+    parameters = inspect.signature(command).parameters.values()
+    groups = {one.name: one.annotation for one in parameters if one.annotation in (Reading, Learning)}
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @functools.wraps(command)
+    def regrouped(**options: Any) -> None:
+        grouped = {
+            name: groups[name](**{key: options.pop(key) for key in keys}) for name, keys in members.items()
+        }
+        command(**options, **grouped)
+
+    flat = [one for one in parameters if one.name not in groups]
+    flat += [one for group in members.values() for one in group.values()]
+    regrouped.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in flat])  # type: ignore[attr-defined]
+    regrouped.__annotations__ = {one.name: one.annotation for one in flat}
+    return regrouped
+
+
+def _parse_field(text: str) -> tuple[str, "Field"]:
+    """`age=number,scale=10:60,weight=2`."""
+    from nearkin.fields.kinds import declare
+
+    column, _, rest = text.partition("=")
+    kind, *pairs = rest.split(",")
+    if not kind or not all("=" in pair for pair in pairs):
+        raise NearkinError(
+            f"Cannot read --field {quote(text)}. Write it as zip=category or age=number,weight=2."
+        )
+    choices = {
+        key.strip(): _parse_value(value.strip()) for key, value in (pair.split("=", 1) for pair in pairs)
+    }
+    return column, declare(column, kind, **choices)
+
+
+def _parse_value(text: str) -> object:
+    try:
+        return tuple(map(float, text.split(":"))) if ":" in text else float(text)
+    except ValueError:
+        return text

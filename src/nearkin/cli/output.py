@@ -1,0 +1,112 @@
+"""Results go to standard output or a file. Everything else goes to standard error."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nearkin.errors import NearkinError, counted
+
+if TYPE_CHECKING:
+    import polars as pl
+    from rich.console import Console
+
+SHOWN_ROWS = 40
+LONGEST_CELL = 100
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def harmless(text: str) -> str:
+    """Text that cannot move the cursor, change colors or reorder a line."""
+    return _CONTROLS.sub(lambda control: control[0].encode("unicode_escape").decode(), text)
+
+
+def console(*, stderr: bool) -> "Console":
+    """A console that takes no text for markup. Lines in a file or a pipe are left whole."""
+    from rich.console import Console
+
+    is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(
+        stderr=stderr, markup=False, emoji=False, highlight=False, width=None if is_terminal else 10_000
+    )
+
+
+def say(message: str, style: str | None = None) -> None:
+    console(stderr=True).print(harmless(message), style=style, soft_wrap=True)
+
+
+def show_notice(message: Warning | str, *where: object, **more: object) -> None:
+    say(f"Note: {message}", style="yellow")
+
+
+def check_destination(out: Path | None, inputs: Iterable[str]) -> None:
+    """Refuse, before any work, an output that could not be written or would replace an input."""
+    from nearkin.tables.writing import check_format
+
+    if out is not None:
+        check_format(out)
+        if out.exists() and any(Path(given).exists() and out.samefile(given) for given in inputs):
+            raise NearkinError(f"{out} is also an input, and would be lost. Give -o another name.")
+
+
+def deliver(result: "pl.DataFrame", out: Path | None) -> None:
+    """Write to the file; or else show a table on a terminal, and CSV in a pipe."""
+    from nearkin.tables.writing import write_csv, write_table
+
+    if out is not None:
+        write_table(result, out)
+        say(f"Wrote {counted(result.height, 'row')} to {out}.")
+    elif sys.stdout.isatty():
+        show_frame(result.head(SHOWN_ROWS))
+        if result.height > SHOWN_ROWS:
+            say(f"The first {SHOWN_ROWS} of {result.height:,} rows. Write them all with -o FILE.")
+    else:
+        write_csv(result, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+
+
+def show_frame(frame: "pl.DataFrame") -> None:
+    columns = [(cells.name, _texts(cells), cells.dtype.is_numeric()) for cells in frame]
+    show_columns(console(stderr=False), columns)
+
+
+def show_columns(screen: "Console", columns: Sequence[tuple[str, Sequence[str], bool]]) -> None:
+    """Print columns, each a heading, its cells and whether it is flush right.
+
+    Those that do not fit the screen continue in a further table, beside the first column again.
+    """
+    from rich import box
+    from rich.cells import cell_len
+    from rich.table import Table
+
+    cleaned = [
+        ([harmless(text)[:LONGEST_CELL] for text in (name, *cells)], right) for name, cells, right in columns
+    ]
+    widths = [max(map(cell_len, texts)) + 2 for texts, _ in cleaned]
+    pages = [[0]]
+    for place in range(1, len(cleaned)):
+        if (
+            len(pages[-1]) > 1
+            and sum(widths[other] for other in pages[-1]) + widths[place] - 2 > screen.width
+        ):
+            pages.append([0])
+        pages[-1].append(place)
+    for number, page in enumerate(pages):
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        for texts, right in (cleaned[place] for place in page):
+            table.add_column(texts[0], justify="right" if right else "left", overflow="fold")
+        for row in zip(*(cleaned[place][0][1:] for place in page), strict=True):
+            table.add_row(*row)
+        screen.print(*[""] * (number > 0), table)
+
+
+def _texts(cells: "pl.Series") -> list[str]:
+    spec = ""
+    if cells.dtype.is_float():
+        largest = max(map(abs, cells.drop_nulls()), default=0)
+        spec = (
+            ",.0f" if 1000 <= largest < 1e15 else ".3f" if 0.01 <= largest < 1000 or largest == 0 else ".3g"
+        )
+    return ["" if cell is None else format(cell, spec) for cell in cells.to_list()]

@@ -1,0 +1,79 @@
+"""Categories."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import polars as pl
+
+from nearkin.arrays import Floats, Integers
+from nearkin.errors import counted, quote
+from nearkin.fields.field import Notes, check_weight
+from nearkin.search import MATCH, Term
+from nearkin.tables import Cells, Table
+from nearkin.tables.labels import UNSEEN, Labels, as_text, blanks_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Category:
+    """Values that match (distance 0) or do not (1), whatever their case and spacing. A blank is one of them.
+
+    Args:
+        weight: How much the field counts; 1 by default.
+    """
+
+    weight: float | None = None
+
+    def __post_init__(self) -> None:
+        check_weight(self.weight)
+
+    def fit(self, table: Table, name: str) -> tuple["FittedCategory", Cells]:
+        text = as_text(table.column(name))
+        labels = Labels.of(text, blanks_of(name, text, table.reading.missing))
+        return FittedCategory(name, 1.0 if self.weight is None else float(self.weight), labels), Cells(text)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedCategory:
+    kind: ClassVar[str] = "category"
+    name: str
+    weight: float
+    labels: Labels
+
+    def read(self, table: Table) -> Cells:
+        return Cells(as_text(table.column(self.name)))
+
+    def covering(self, values: pl.Series) -> Self:
+        return replace(self, labels=Labels.of(values, self.labels.blanks))
+
+    def terms(self) -> list[Term]:
+        return [Term(power=MATCH)]
+
+    def coordinates(self, values: pl.Series) -> list[Integers]:
+        return [self.labels.codes(values)]
+
+    def notes(self, values: pl.Series, coordinates: Floats) -> Notes:
+        rows = (coordinates[:, 0] == UNSEEN).nonzero()[0]
+        if not len(rows):
+            return {}
+        unseen = values[rows].to_list()
+        notes = {
+            text: f"{self.name} is blank"
+            if self.labels.is_blank(text)
+            else f"{self.name} {quote(text.strip())} is unseen"
+            for text in set(unseen)
+        }
+        return {row: notes[text] for row, text in zip(rows.tolist(), unseen, strict=True)}
+
+    def describe(self) -> str:
+        return counted(len(self.labels.names), "value") + (
+            " and blank" if self.labels.blank != UNSEEN else ""
+        )
+
+    def settings(self) -> dict[str, Any]:
+        return {"name": self.name, "weight": self.weight, "blanks": sorted(self.labels.blanks)}
+
+    @classmethod
+    def restore(cls, settings: dict[str, Any], values: pl.Series) -> Self:
+        return cls(
+            settings["name"], float(settings["weight"]), Labels.of(values, frozenset(settings["blanks"]))
+        )

@@ -1,0 +1,54 @@
+"""Dates, with or without a time of day."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.arrays import Floats
+from nearkin.fields.amount import Amount, FittedAmount
+from nearkin.fields.ruler import Ruler
+from nearkin.tables import Cells, Table
+from nearkin.tables.dates import read_dates
+
+DAY = 86_400.0  # amounts are seconds, which unlike fractions of a day are exact
+_EPOCH, _SECOND = np.datetime64(0, "us"), np.timedelta64(1, "s")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Date(Amount):
+    """A moment in time. It takes the same choices as `Number`; a scale that you give, or none, is in days."""
+
+    def fit(self, table: Table, name: str) -> tuple["FittedDate", Cells]:
+        cells, dayfirst = read_dates(table, name)
+        ruler = Ruler.fit(FittedDate.amounts(cells.values), self.scale, self.difference, DAY)
+        return FittedDate(name, 1.0 if self.weight is None else float(self.weight), ruler, dayfirst), cells
+
+
+@dataclass(frozen=True, eq=False)
+class FittedDate(FittedAmount):
+    kind: ClassVar[str] = "date"
+    dayfirst: bool | None
+
+    @staticmethod
+    def amounts(values: pl.Series) -> Floats:
+        return (values.to_numpy() - _EPOCH) / _SECOND  # type: ignore[no-any-return]
+
+    @staticmethod
+    def show(amount: float) -> str:
+        return str(np.datetime64(round(amount), "s")).removesuffix("T00:00:00").replace("T", " ")
+
+    def read(self, table: Table) -> Cells:
+        return read_dates(table, self.name, self.dayfirst)[0]
+
+    def describe(self) -> str:
+        return f"{self.extent()}, {self.ruler.describe(DAY)}"
+
+    def settings(self) -> dict[str, Any]:
+        return {"name": self.name, "weight": self.weight, "dayfirst": self.dayfirst, **self.ruler.settings()}
+
+    @classmethod
+    def restore(cls, settings: dict[str, Any], values: pl.Series) -> Self:
+        ruler = Ruler.restore(settings, cls.amounts(values))
+        return cls(settings["name"], float(settings["weight"]), ruler, settings["dayfirst"])

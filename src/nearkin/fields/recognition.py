@@ -1,0 +1,124 @@
+"""Decide from its name and cells what a column is. No decision depends on the order of the rows."""
+
+import re
+from enum import StrEnum
+
+import polars as pl
+
+from nearkin.tables import Table
+from nearkin.tables.dates import has_date_shape
+from nearkin.tables.labels import Labels, as_text, blanks_of
+from nearkin.tables.numbers import could_be_numbers, is_blank, read_numbers
+
+ENOUGH_TO_TELL = 20  # rows, before all being different means anything
+DISTINCT_IN_AN_ID = 0.9  # below 1, since a house may be sold twice
+DISTINCT_IN_A_NAMED_ID = 0.5
+LONG_COUNTER = 200  # a shorter run of whole numbers may be ages or years, unless it starts at 0 or 1
+STRAY_CELLS = 0.05  # the share of a column of numbers or dates that may be something else
+MANY_VALUES = 20  # with more distinct numbers than this, even many stray cells do not make a category
+SAMPLE = 2000
+
+_ID_WORDS = {"id", "uuid", "guid", "key", "pk", "pid", "identifier"}
+_COUNTER_NAME = re.compile(r"(.* )?(no|nr|number|code|ref)|row|index|order|rownames|unnamed")
+_CODE = r"^\s*(0[0-9]+|[0-9]{16,})\s*$"  # digits that would not survive as a number
+
+
+class Looks(StrEnum):
+    """What a column looks like. Those that are not kinds of field are set aside."""
+
+    NUMBER = "number"
+    CATEGORY = "category"
+    DATE = "date"
+    ID = "looks like an id"
+    CONSTANT = "the same in every row"
+    EMPTY = "empty"
+    NESTED = "not plain values"
+
+
+def recognize(table: Table, name: str) -> Looks:
+    dtype = table.columns[name].dtype
+    if dtype.is_nested() or isinstance(dtype, pl.Object | pl.Binary):
+        return Looks.NESTED
+    cells, kind = table.column(name), kind_of(table, name)
+    if kind is Looks.NUMBER:
+        cells = read_numbers(table, name)[0].values.cast(pl.Float64).fill_nan(None)
+    elif kind is Looks.CATEGORY and cells.n_unique() <= ENOUGH_TO_TELL:
+        text = as_text(cells)
+        labels = Labels.of(text, blanks_of(name, text, table.reading.missing))
+        codes = pl.Series(labels.codes(text))
+        cells = codes.set(codes == labels.blank, None)
+    known = cells.drop_nulls()
+    distinct = known.n_unique()
+    if distinct == 0:
+        return Looks.EMPTY
+    if distinct == 1 and len(known) == len(cells) > 1:
+        return Looks.CONSTANT
+    if distinct == 1 and len(known) < len(cells):
+        return Looks.CATEGORY  # all that it says is whether there is a value
+    is_code = kind is Looks.CATEGORY or (kind is Looks.NUMBER and (known % 1 == 0).all())
+    if is_code and is_named_id(name):
+        return Looks.ID if distinct > DISTINCT_IN_A_NAMED_ID * len(cells) else Looks.CATEGORY
+    if is_code and len(cells) >= ENOUGH_TO_TELL and distinct >= DISTINCT_IN_AN_ID * len(cells):
+        return Looks.ID if kind is Looks.CATEGORY or _is_counter(name, known) else kind
+    return kind
+
+
+def kind_of(table: Table, name: str) -> Looks:
+    """Whether a column's cells are numbers, dates or neither."""
+    cells = table.column(name)
+    if isinstance(cells.dtype, pl.Date | pl.Datetime):
+        return Looks.DATE
+    if cells.dtype.is_float() or isinstance(cells.dtype, pl.Duration | pl.Decimal):
+        return Looks.NUMBER
+    if cells.dtype.is_integer() and not _may_be_dates(name):
+        return Looks.CATEGORY if (cells.cast(pl.Float64).abs() >= 1e15).any() else Looks.NUMBER
+    text = as_text(cells).drop_nulls()
+    if text.cast(pl.Float64, strict=False).null_count() == 0 and not _may_be_dates(name):
+        return Looks.CATEGORY if text.str.contains(_CODE).any() else Looks.NUMBER
+    counts = text.alias("text").value_counts().filter(~is_blank(pl.first()))  # type: ignore[arg-type]
+    if counts.is_empty() or not counts["text"].str.contains(r"\d").any():
+        return Looks.CATEGORY
+    has_codes = counts["text"].str.contains(_CODE).any()
+    counts = counts.bottom_k(SAMPLE, by=pl.col("text").hash())
+    is_number = could_be_numbers(counts["text"])
+    is_date = pl.Series(map(has_date_shape, counts["text"]))
+    if _prevail(is_date if _may_be_dates(name) else is_date & ~is_number, counts["count"]):
+        return Looks.DATE
+    return Looks.NUMBER if _prevail(is_number, counts["count"]) and not has_codes else Looks.CATEGORY
+
+
+def is_named_id(name: str) -> bool:
+    """`id`, `customerID` and `order_id` are; `paid` is not."""
+    words = _words(name)
+    return bool(words) and (words[-1] in _ID_WORDS or words[0] == "id")
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def _may_be_dates(name: str) -> bool:
+    """Whether eight digits, such as 20241231, are taken for a date."""
+    return "date" in name.lower()
+
+
+def _is_counter(name: str, numbers: pl.Series) -> bool:
+    """Whether distinct whole numbers only count the rows, perhaps with gaps where some were taken out."""
+    low, high = float(numbers.min()), float(numbers.max())  # type: ignore[arg-type]
+    if numbers.n_unique() < len(numbers):
+        return False
+    if _COUNTER_NAME.fullmatch(" ".join(_words(name))):
+        return True
+    return (
+        high - low < 2 * len(numbers)
+        if len(numbers) >= LONG_COUNTER
+        else low in (0, 1) and high - low < len(numbers)
+    )
+
+
+def _prevail(fits: pl.Series, counts: pl.Series) -> bool:
+    """Whether the distinct values that fit a kind make the column that kind."""
+    fitting, cells, strays = int(fits.sum()), int(counts.sum()), int(counts.filter(~fits).sum())
+    if 2 * fitting <= len(fits):
+        return False
+    return strays <= max(1, STRAY_CELLS * cells) or fitting > MANY_VALUES
