@@ -44,13 +44,20 @@ def learn(
 
 @with_groups
 def predict(
-    past: Past, now: Now, out: Out = None, carry: Carry = None, *, learning: Learning, reading: Reading
+    past: Past,
+    now: Now,
+    out: Out = None,
+    neighbors: Annotated[int, Option(metavar="N", help="Name the N nearest past cases of each row.")] = 0,
+    carry: Carry = None,
+    *,
+    learning: Learning,
+    reading: Reading,
 ) -> None:
     """Give each new row a prediction and a confidence."""
     if not _is_saved(past) and learning.target is None:
         raise NearkinError(f"Name the column of {past} to predict, with --target.")
     memory = _recall(past, now, out, learning, reading)
-    deliver(memory.predict(now, carry=carry or (), **reading.keywords()), out)
+    deliver(memory.predict(now, neighbors=neighbors, carry=carry or (), **reading.keywords()), out)
 
 
 @with_groups

@@ -103,10 +103,14 @@ def show_columns(screen: "Console", columns: Sequence[tuple[str, Sequence[str], 
 
 
 def _texts(cells: "pl.Series") -> list[str]:
-    spec = ""
-    if cells.dtype.is_float():
-        largest = max(map(abs, cells.drop_nulls()), default=0)
-        spec = (
-            ",.0f" if 1000 <= largest < 1e15 else ".3f" if 0.01 <= largest < 1000 or largest == 0 else ".3g"
-        )
+    spec = _float_format(cells.drop_nulls().to_list()) if cells.dtype.is_float() else ""
     return ["" if cell is None else format(cell, spec) for cell in cells.to_list()]
+
+
+def _float_format(numbers: list[float]) -> str:
+    """Three decimals at most, and none on thousands."""
+    largest = max(map(abs, numbers), default=0)
+    if largest and not 0.01 <= largest < 1e15:
+        return ".3g"
+    exact = (places for places in range(3) if all(round(number, places) == number for number in numbers))
+    return f",.{next(exact, 3 if largest < 1000 else 0)}f"

@@ -15,8 +15,8 @@ from nearkin.files import PathLike
 from nearkin.memory.cases import Cases
 from nearkin.memory.distances import Distance, coordinates_of
 from nearkin.memory.history import ID, OUTCOME, History
-from nearkin.memory.method import Method, Wishes, checked_k
-from nearkin.memory.neighbors import neighbor_columns
+from nearkin.memory.method import Method, Wishes, checked_count
+from nearkin.memory.neighbors import nearest_names, neighbor_columns
 from nearkin.memory.predictions import prediction_columns
 from nearkin.memory.quality import Quality
 from nearkin.memory.questions import Questions
@@ -98,12 +98,21 @@ class Memory:
         )
 
     def predict(
-        self, table: Source, *, carry: str | Sequence[str] = (), **reading: Unpack[ReadingOptions]
+        self,
+        table: Source,
+        *,
+        neighbors: int = 0,
+        carry: str | Sequence[str] = (),
+        **reading: Unpack[ReadingOptions],
     ) -> Result:
         """An answer for each row of a table, in its order.
 
         The columns are the id (or `row`) and `prediction`; for classes `confidence`, `p_<class>` and
-        `tied`; a `note` on anything odd about the row; and the table's own columns named in `carry`.
+        `tied`; and a `note` on anything odd about the row.
+
+        Args:
+            neighbors: Name so many of the nearest past rows, as `neighbor_1` and on.
+            carry: Columns of the table to copy into the result.
         """
         history, reasoner = self._state
         if history.target is None:
@@ -113,9 +122,10 @@ class Memory:
         questions = Questions.read(_open(table, history, reading), history, reasoner.cases)
         _say_if_short(history, reasoner.method.k)
         columns = prediction_columns(reasoner.answer(questions.coordinates, questions.own), history.target)
-        return questions.table.answer(
-            questions.frame([*columns, questions.notes()], _listed(carry)), aligned=True
-        )
+        columns.append(questions.notes())
+        if neighbors:
+            columns += nearest_names(questions, reasoner, checked_count("neighbors", neighbors))
+        return questions.table.answer(questions.frame(columns, _listed(carry)), aligned=True)
 
     def neighbors(
         self,
@@ -137,7 +147,7 @@ class Memory:
             carry: Columns of the table to copy into the result.
         """
         history, reasoner = self._state
-        k = checked_k(k) if k is not None else None if history.target else reasoner.method.k
+        k = checked_count("k", k) if k is not None else None if history.target else reasoner.method.k
         questions = Questions.read(_open(table, history, reading), history, reasoner.cases)
         _say_if_short(history, k or reasoner.method.k)
         asked, columns = neighbor_columns(questions, reasoner, k, by_field)

@@ -34,7 +34,9 @@ class Wishes:
             check_choice("distance", distance, (*DISTANCES, "auto"))
         if combine is not None:
             check_choice("combine", combine, COMBINATIONS)
-        return cls(None if distance == "auto" else distance, combine, None if k is None else checked_k(k))
+        return cls(
+            None if distance == "auto" else distance, combine, None if k is None else checked_count("k", k)
+        )
 
     def methods(self, target: Target | None, rows: int) -> list[Method]:
         """The methods to choose among, the plainest first."""
@@ -51,7 +53,7 @@ class Wishes:
         ]
 
 
-def checked_k(k: object) -> int:
-    if isinstance(k, bool) or not isinstance(k, Integral) or int(k) < 1:
-        raise NearkinError(f"k cannot be {quote(k)}. Give a whole number from 1 up.")
-    return int(k)
+def checked_count(option: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise NearkinError(f"{option} cannot be {quote(value)}. Give a whole number from 1 up.")
+    return int(value)

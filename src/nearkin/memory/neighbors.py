@@ -54,6 +54,18 @@ def neighbor_columns(
     return asked, columns
 
 
+def nearest_names(questions: Questions, reasoner: Reasoner, count: int) -> list[pl.Series]:
+    """The names of each question's nearest rows, a column for each rank."""
+    rows = np.full((min(count, len(reasoner.cases)), len(questions)), np.nan)
+    for block in _search(questions, reasoner, count):
+        ranks = np.arange(len(block.rows)) - starts_of(block.sizes)[:-1].repeat(block.sizes)
+        rows[ranks, block.queries.repeat(block.sizes)] = block.rows
+    places = (pl.Series(some, nan_to_null=True).cast(pl.UInt32) for some in rows)
+    return [
+        questions.history.names.gather(some).alias(f"neighbor_{rank}") for rank, some in enumerate(places, 1)
+    ]
+
+
 def _search(questions: Questions, reasoner: Reasoner, k: int | None) -> list[_Block]:
     roster, own, counts = reasoner.cases.roster, questions.own, list[int]()
     most = min(k or len(reasoner.cases), len(reasoner.cases))
@@ -68,11 +80,9 @@ def _search(questions: Questions, reasoner: Reasoner, k: int | None) -> list[_Bl
             distances, weights = (values[entries] for values in reasoner.weigh(nearest))
         else:
             distances = reasoner.distance.of_totals(nearest.totals[entries])
-            weights, queries = (
-                strengths(reasoner.method.combine, distances),
-                np.arange(len(sizes)).repeat(sizes),
-            )
-            weights /= np.bincount(queries, weights)[queries]
+            weights = strengths(reasoner.method.combine, distances)
+        queries = np.arange(len(sizes)).repeat(sizes)
+        weights /= np.bincount(queries, weights)[queries]
         return _Block(nearest.queries, sizes, rows, distances, weights)
 
     return reasoner.search(questions.coordinates, own, k or reasoner.method.k, list_block)

@@ -41,9 +41,9 @@ class Reasoner:
         return self.index.search(queries, k, own.left_out(), digest)
 
     def weigh(self, nearest: Nearest) -> tuple[Floats, Floats]:
-        """The distance of each entry, and the share of the vote that each of its rows has."""
+        """The distance of each entry, and the weight that each of its rows has in the vote."""
         distances = self.distance.of_totals(nearest.totals)
-        return distances, votes.weights_of(nearest, self.method.combine, distances)
+        return distances, nearest.shares * votes.strengths(self.method.combine, distances)
 
     def answer(self, queries: Floats, own: Own) -> Answers:
         count, tally = len(queries), self.cases.tally

@@ -98,7 +98,7 @@ def _choose(cases: Cases, fields: Sequence[Fitted], methods: Sequence[Method], c
             weights = rival.weigh(nearest)[1]
             if classes:
                 loss = log_losses(
-                    votes.class_totals(nearest, weights, tally, own, classes), cases.outcomes[asked]
+                    votes.class_shares(nearest, weights, tally, own, classes), cases.outcomes[asked]
                 )
             else:
                 estimates = votes.estimate(nearest, rival.method.combine, weights, tally, own)

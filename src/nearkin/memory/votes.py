@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Flags, Floats, owners_of
+from nearkin.arrays import Flags, Floats
 from nearkin.compiled import kernel, step
 from nearkin.memory.cases import Own, Tally
 from nearkin.search import TIE, Nearest
@@ -25,13 +25,15 @@ def strengths(combine: str, distances: Floats) -> Floats:
     return 1 / (1 + distances) if combine == "inverse" else np.ones_like(distances)
 
 
-def weights_of(nearest: Nearest, combine: str, distances: Floats) -> Floats:
-    """The share of its query's vote that each single row of an entry has."""
-    weights, queries = nearest.shares * strengths(combine, distances), owners_of(nearest.starts)
-    return weights / np.bincount(queries, weights * nearest.rows)[queries]
+def class_shares(nearest: Nearest, weights: Floats, tally: Tally, own: Own, classes: int) -> Floats:
+    """Each class's share of each query's vote; zeros where a query has no neighbor."""
+    totals = _class_totals(nearest, weights, tally, own, classes)
+    sums = totals @ np.ones(classes)
+    totals /= np.where(sums > 0, sums, 1)[:, None]
+    return totals
 
 
-def class_totals(nearest: Nearest, weights: Floats, tally: Tally, own: Own, classes: int) -> Floats:
+def _class_totals(nearest: Nearest, weights: Floats, tally: Tally, own: Own, classes: int) -> Floats:
     """For each query and class, the sum of the weights of the neighbors in that class."""
     totals = np.zeros((len(nearest.queries), classes))
     _add_by_class(nearest, weights, tally, own, totals)
@@ -42,13 +44,13 @@ def elect(
     nearest: Nearest, weights: Floats, distances: Floats, tally: Tally, own: Own, classes: int
 ) -> Verdict:
     """The class with the largest share wins; of several, the one whose distances add up to least."""
-    shares = class_totals(nearest, weights, tally, own, classes)
+    shares = class_shares(nearest, weights, tally, own, classes)
     leads = shares >= shares.max(axis=1, keepdims=True) * (1 - TIE)
     is_alone = nearest.starts[1:] == nearest.starts[:-1]
     tied = (leads.sum(axis=1) > 1) & ~is_alone
     if tied.any():
         lengths = np.where(
-            leads, class_totals(nearest, nearest.shares * distances, tally, own, classes), np.inf
+            leads, _class_totals(nearest, nearest.shares * distances, tally, own, classes), np.inf
         )
         leads = lengths <= lengths.min(axis=1, keepdims=True) * (1 + TIE)
     shares[is_alone] = np.nan
@@ -97,13 +99,15 @@ def _add_by_class(nearest: Nearest, weights: Floats, tally: Tally, own: Own, tot
 @kernel
 def _find_averages(nearest: Nearest, weights: Floats, tally: Tally, own: Own, averages: Floats) -> None:
     for number, query in enumerate(nearest.queries):
-        average = 0.0
+        weighted = weight = 0.0
         for entry in range(nearest.starts[number], nearest.starts[number + 1]):
             total = tally.sums[nearest.points[entry]]
             if nearest.points[entry] == own.point[query]:
                 for member in range(own.first[query], own.last[query]):
                     total -= tally.of_members[member]
-            averages[number] = average = average + weights[entry] * total
+            weighted += weights[entry] * total
+            weight += weights[entry] * nearest.rows[entry]
+        averages[number] = weighted / weight
 
 
 @kernel
@@ -111,14 +115,16 @@ def _find_medians(nearest: Nearest, weights: Floats, tally: Tally, own: Own, med
     """Where the weight divides exactly between two outcomes, the median lies midway."""
     for number in range(len(nearest.queries)):
         if nearest.starts[number] < nearest.starts[number + 1]:
-            medians[number] = 0.0
+            medians[number] = weight = 0.0
+            for entry in range(nearest.starts[number], nearest.starts[number + 1]):
+                weight += weights[entry] * nearest.rows[entry]
             for share in (0.5 - TIE, 0.5 + TIE):
-                medians[number] += _quantile(nearest, number, weights, tally, own, share) / 2
+                medians[number] += _quantile(nearest, number, weights, tally, own, share * weight) / 2
 
 
 @step
-def _quantile(nearest: Nearest, number: int, weights: Floats, tally: Tally, own: Own, share: float) -> float:
-    """The least outcome with this share of the weight at or below it.
+def _quantile(nearest: Nearest, number: int, weights: Floats, tally: Tally, own: Own, needed: float) -> float:
+    """The least outcome with the needed weight at or below it.
 
     Each point's outcomes are bisected in turn, between the bounds that earlier points have set.
     """
@@ -136,6 +142,6 @@ def _quantile(nearest: Nearest, number: int, weights: Floats, tally: Tally, own:
                     rows = _end_of(tally.in_order, tally.starts[point], tally.starts[point + 1], outcome)
                     rows -= tally.starts[point] + _own_between(tally, own, query, point, -np.inf, outcome)
                     weight += weights[other] * rows
-                too_low, enough = (too_low, outcome) if weight >= share else (outcome, enough)
+                too_low, enough = (too_low, outcome) if weight >= needed else (outcome, enough)
             start, stop = (middle + 1, stop) if outcome <= too_low else (start, middle)
     return enough

@@ -1,0 +1,68 @@
+"""The benchmarks' tables: public ones from `NEARKIN_DATA`, and made-up customers."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+SEARCH_TABLES = (
+    "adult",
+    "bank_marketing",
+    "diamonds",
+    "king_county",
+    "california_housing",
+    "telco_churn",
+    "vehicle_fraud",
+)
+
+
+def index(folder):
+    if "NEARKIN_DATA" not in os.environ:
+        print(
+            "\nSkipped a benchmark: set NEARKIN_DATA to the folder of public tables (see docs/benchmarks.md)."
+        )
+        sys.exit(0)
+    root = Path(os.environ["NEARKIN_DATA"]) / folder
+    entries = json.loads((root / "index.json").read_text())
+    return {name: entry | {"path": root / entry["file"]} for name, entry in entries.items()}
+
+
+def split(frame):
+    """Training and test rows: every fifth of a seeded shuffle is a test row."""
+    order = np.random.default_rng(0).permutation(frame.height)
+    return frame[np.delete(order, np.s_[::5])], frame[order[::5]]
+
+
+def typed_frame(entry):
+    """A public table without its ids and leaks, typed as an analyst would have it."""
+    frame = pl.read_csv(entry["path"], infer_schema_length=None, null_values=[" ", ""])
+    if "date" in frame.columns:
+        frame = frame.with_columns(pl.col("date").str.to_datetime("%Y%m%dT%H%M%S"))
+    return frame.drop({*entry["ignore"], *entry.get("id_columns", ())})
+
+
+def search_frames(name):
+    """A table's fields as history and queries. Blank numbers get the median, since no peer takes a blank."""
+    entry = index("tables")[name]
+    frame = typed_frame(entry).drop(entry["target"])
+    return split(frame.with_columns(pl.col(pl.Float64).fill_null(pl.col(pl.Float64).median())))
+
+
+def made_up_customers(rows, seed):
+    """Eight numbers and eight categories of 2 to 12 values, all driven by five hidden traits."""
+    design, random = np.random.default_rng(0), np.random.default_rng(seed)
+    traits, columns = random.standard_normal((rows, 5), np.float32), {}
+
+    def expression():
+        loadings = design.standard_normal(5).astype(np.float32)
+        return traits @ (loadings / np.linalg.norm(loadings)) + 0.3 * random.standard_normal(rows, np.float32)
+
+    for number in range(8):
+        columns[f"number_{number}"] = np.exp(expression() / 2) if number % 2 else expression()
+    for number, values in enumerate((2, 2, 3, 4, 5, 6, 8, 12)):
+        codes = np.linspace(-1.5, 1.5, values + 1)[1:-1].searchsorted(expression())
+        columns[f"category_{number}"] = pl.Series([f"value {code}" for code in range(values)])[codes]
+    return pl.DataFrame(columns)

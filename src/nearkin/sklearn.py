@@ -1,0 +1,126 @@
+"""`Memory` as scikit-learn estimators, for pipelines and searches. Needs `pip install "nearkin[sklearn]"`.
+
+A frame goes in as it is, with its text, dates and blanks. The columns of a plain array are numbers
+named `x0`, `x1` and so on.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from nearkin.arrays import Floats
+from nearkin.fields import Field
+from nearkin.memory import Memory
+from nearkin.tables import Reading, open_table
+
+__all__ = ["MemoryClassifier", "MemoryRegressor"]
+
+_TARGET = "<target>"
+
+
+class _MemoryEstimator(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        k: int | None = None,
+        *,
+        distance: str | None = None,
+        combine: str | None = None,
+        fields: Mapping[str, str | Field] | None = None,
+        id: str | None = None,
+        ignore: Sequence[str] = (),
+    ) -> None:
+        self.k = k
+        self.distance = distance
+        self.combine = combine
+        self.fields = fields
+        self.id = id
+        self.ignore = ignore
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _checked_target(self, y: Any, dtype: Any) -> NDArray[Any]:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        return np.asarray(
+            column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
+        )
+
+    def _learn(self, X: Any, outcomes: NDArray[Any], task: str) -> None:
+        frame, options = self._frame(X, reset=True), self.get_params()
+        check_consistent_length(frame, outcomes)
+        if not _is_frame(X):
+            numbers = set(frame.columns) - {self.id, *self.ignore}
+            options["fields"] = dict.fromkeys(numbers, "number") | dict(self.fields or {})
+        history = frame.with_columns(pl.Series(_TARGET, outcomes))
+        self.memory_ = Memory.learn(history, _TARGET, task=task, **options)
+
+    def _answer(self, X: Any) -> pl.DataFrame:
+        check_is_fitted(self)
+        result: pl.DataFrame = self.memory_.predict(self._frame(X, reset=False))
+        return result
+
+    def _frame(self, X: Any, *, reset: bool) -> pl.DataFrame:
+        """Columns go by their place, as scikit-learn expects, under the names that they had in `fit`."""
+        if _is_frame(X):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            frame = open_table(X, Reading()).frame[:, -self.n_features_in_ :]  # without a pandas index
+        else:
+            least = 2 if reset else 1
+            array = validate_data(
+                self, X, reset=reset, ensure_all_finite="allow-nan", ensure_min_samples=least
+            )
+            frame = pl.DataFrame(array.astype(np.float64), orient="row")
+        frame.columns = list(
+            getattr(self, "feature_names_in_", (f"x{place}" for place in range(frame.width)))
+        )
+        return frame
+
+
+class MemoryClassifier(ClassifierMixin, _MemoryEstimator):  # type: ignore[misc]
+    """Predict a class. The parameters are those of `Memory.learn`, and `memory_` is the fitted `Memory`."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        labels = self._checked_target(y, dtype=None)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        self._learn(X, codes, "class")
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        result = self._answer(X)
+        return result.select(f"p_{code}" for code in range(len(self.classes_))).to_numpy(writable=True)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class. Unlike `Memory.predict`, a tie goes to the first, as the contract demands."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+
+class MemoryRegressor(RegressorMixin, _MemoryEstimator):  # type: ignore[misc]
+    """Estimate a number. The parameters are those of `Memory.learn`, and `memory_` is the fitted `Memory`."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self._learn(X, self._checked_target(y, dtype=np.float64), "number")
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        return self._answer(X)["prediction"].to_numpy(writable=True)
+
+
+def _is_frame(X: Any) -> bool:
+    return hasattr(X, "columns")
