@@ -3,10 +3,7 @@
 A kernel compiles anew for each type and layout, so these are always contiguous and writable.
 """
 
-from typing import Any
-
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -27,11 +24,35 @@ def owners_of(starts: Integers) -> Integers:
     return np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
 
 
-def order_by(*keys: NDArray[Any] | pl.Series) -> Integers:
-    """The stable order by the first key, then the next. Polars sorts several times faster than `lexsort`."""
-    frame = pl.DataFrame({str(number): key for number, key in enumerate(keys)})
-    sorting = pl.arg_sort_by(frame.columns, nulls_last=True, maintain_order=True)
-    return frame.select(sorting).to_series().to_numpy().astype(np.int64)
+def order_by(*keys: Floats | Integers) -> Integers:
+    """The stable order by the first key, then the next, with NaN last.
+
+    The keys are packed into one integer until that tells all rows apart, which beats `lexsort` many times.
+    """
+    packed, span = np.zeros(len(keys[0]), np.int64), 1
+    for key in keys:
+        digits, base = _as_digits(np.ascontiguousarray(key))
+        if span * base >= 2**63:
+            packed, span = _as_digits(packed)
+            if span == len(packed) == np.count_nonzero(np.bincount(packed)):
+                break
+        packed, span = packed * base + digits, span * base
+    if span * len(packed) < 2**63:  # with no equal keys, the much faster unstable sort will do
+        return np.argsort(packed * len(packed) + np.arange(len(packed)))
+    return np.argsort(packed, kind="stable")
+
+
+def _as_digits(key: Floats | Integers) -> tuple[Integers, int]:
+    """Whole numbers from 0 in the same order as the key, and a bound on them that is at most its length."""
+    if (
+        len(key)
+        and key.min() >= 0
+        and key.max() < len(key)
+        and ((digits := key.astype(np.int64)) == key).all()
+    ):
+        return digits, int(digits.max()) + 1
+    distinct, digits = np.unique(key, return_inverse=True)
+    return digits, len(distinct)
 
 
 def places_in(order: Integers) -> Integers:

@@ -69,7 +69,7 @@ class Cases:
         ranks = places_in(
             order_by(*by_content) if self.ids is None else order_by(self._id_numbers[1], *by_content)
         )
-        return Roster(starts_of(self.points.sizes), order_by(self.points.of_row * len(self) + ranks), ranks)
+        return Roster(starts_of(self.points.sizes), order_by(self.points.of_row, ranks), ranks)
 
     @cached_property
     def tally(self) -> Tally:

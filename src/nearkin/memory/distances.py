@@ -1,7 +1,7 @@
 """How the fields' own distances add up to one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from nearkin.fields.field import Fitted
 from nearkin.search import Term, Terms
 
 DISTANCES = ("sum", "mean", "euclidean")
+STRIP = 2048  # rows that are turned from columns at a time, so that they stay in the processor's cache
 
 
 def coordinates_of(fields: Sequence[Fitted], values: Sequence[pl.Series], rows: int) -> Floats:
@@ -19,7 +20,10 @@ def coordinates_of(fields: Sequence[Fitted], values: Sequence[pl.Series], rows: 
     columns = [
         column for field, cells in zip(fields, values, strict=True) for column in field.coordinates(cells)
     ]
-    return np.stack(columns, axis=1, dtype=np.float64) if columns else np.empty((rows, 0))
+    coordinates = np.empty((rows, len(columns)))
+    for start in range(0, rows if columns else 0, STRIP):
+        coordinates[start : start + STRIP].T[:] = [column[start : start + STRIP] for column in columns]
+    return coordinates
 
 
 def spans_of(fields: Sequence[Fitted]) -> list[slice]:
@@ -60,5 +64,5 @@ class Distance:
 
     def _weighted(self, term: Term, weight: float) -> Term:
         if self.is_squared:
-            term = replace(term, weight=term.weight**2, power=2 * term.power, blank=term.blank**2)
-        return replace(term, weight=weight * term.weight, blank=weight * term.blank)
+            term = term._replace(weight=term.weight**2, power=2 * term.power, blank=term.blank**2)
+        return term._replace(weight=weight * term.weight, blank=weight * term.blank)

@@ -8,7 +8,7 @@ from nearkin.arrays import Floats, Integers, starts_of
 from nearkin.compiled import kernel
 from nearkin.memory.cases import Own, Roster
 from nearkin.search import TIE, Nearest
-from nearkin.search.sorting import sort_together
+from nearkin.search.sorting import PADDING, sort_into
 
 
 class Listing(NamedTuple):
@@ -27,15 +27,17 @@ def count_rows(nearest: Nearest) -> Integers:
 def list_rows(nearest: Nearest, roster: Roster, own: Own, most: int) -> Listing:
     """At most so many rows for each query. Rows at one distance come in the order of their ranks."""
     room = int(np.minimum(nearest.rows, most).sum())
-    rows, entries, order = np.empty((3, room), np.int64)
+    rows, entries = np.empty((2, room), np.int64)
     listing = Listing(np.empty(len(nearest.queries), np.int64), rows, entries)
-    lines = _list(nearest, roster, own, most, listing, order, np.empty(room))
+    lines = _list(
+        nearest, roster, own, most, listing, np.empty((2, room), np.int64), np.empty((2, room + PADDING))
+    )
     return Listing(listing.sizes, rows[:lines], entries[:lines])
 
 
 @kernel
 def _list(
-    nearest: Nearest, roster: Roster, own: Own, most: int, listing: Listing, order: Integers, ranks: Floats
+    nearest: Nearest, roster: Roster, own: Own, most: int, listing: Listing, tie: Integers, ranks: Floats
 ) -> int:
     end = 0
     for number, query in enumerate(nearest.queries):
@@ -49,12 +51,14 @@ def _list(
                     if member == own.first[query] and nearest.points[entry] == own.point[query]:
                         member = own.last[query]
                     row = roster.members[member]
-                    order[tied], ranks[tied] = entry << 32 | row, roster.ranks[row]
+                    tie[0, tied], ranks[0, tied] = entry << 32 | row, roster.ranks[row]
                     member, tied = member + 1, tied + 1
                 entry += 1
-            sort_together(ranks, order, np.int64(0), tied)  # type: ignore[arg-type]
+            if tied > 1:
+                sort_into(ranks[0, :tied], tie[0, :tied], ranks[1, :tied], tie[1, :tied])
             for place in range(min(tied, wanted)):
-                listing.entries[end], listing.rows[end] = order[place] >> 32, order[place] & 0xFFFFFFFF
+                packed = tie[int(tied > 1), place]
+                listing.entries[end], listing.rows[end] = packed >> 32, packed & 0xFFFFFFFF
                 end += 1
         listing.sizes[number] = end - first_line
     return end

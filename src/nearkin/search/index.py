@@ -21,6 +21,7 @@ Digest = TypeVar("Digest")
 TIE_ROOM = 500  # points that may tie for a query's last place before it is searched again with more room
 MORE_ROOM = 16
 BLOCK_ENTRIES = 2**21  # the most candidates that a thread holds at once, unless a single query has more
+BLOCK_RESULTS = 2**16  # neighbors in a block, so that its arrays stay in the processor's cache
 LARGEST_ADDED_SHARE = 0.1  # added points get a small tree of their own, up to this share of the main one
 
 
@@ -74,7 +75,7 @@ class Index:
         (waiting, edges), room = self._packets(queries), 2 * wanted + TIE_ROOM
         while len(waiting):
             room = min(room, len(self.points))
-            waiting = _answer_all(answer, waiting, edges, room)
+            waiting = _answer_all(answer, waiting, edges, wanted, room)
             edges, room = np.array([0, len(waiting)]), room * MORE_ROOM
         return digests
 
@@ -88,7 +89,7 @@ class Index:
 
 
 def _answer_all(
-    answer: Callable[[Integers, Integers, int], Integers], order: Integers, edges: Integers, room: int
+    answer: Callable[[Integers, Integers, int], Integers], order: Integers, edges: Integers, k: int, room: int
 ) -> Integers:
     """Hand the packets to `answer` in blocks, and return the queries that need more room."""
     seats = max(1, min(WIDTH, BLOCK_ENTRIES // room))
@@ -100,7 +101,8 @@ def _answer_all(
         first, last = edges[start], edges[stop]
         crowded.append(answer(order[first:last], edges[start : stop + 1] - first, room))
 
-    run_in_blocks(work, len(edges) - 1, max(1, BLOCK_ENTRIES // (room * seats)), "Searching")
+    largest = min(BLOCK_ENTRIES // room, BLOCK_RESULTS // k) // seats
+    run_in_blocks(work, len(edges) - 1, max(1, largest), "Searching")
     return np.concatenate(crowded)
 
 

@@ -1,4 +1,4 @@
-"""Sixty-four numbers that a kernel handles as one value, which LLVM keeps in vector registers.
+"""Many numbers that a kernel handles as one value, which LLVM keeps in vector registers.
 
 Inside a kernel, lanes act like a small NumPy array: `+`, `-`, `*`, `&` and comparisons work between two
 sets of lanes, or with a scalar on the right. LLVM picks the instructions for the processor at hand.
@@ -13,23 +13,24 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 64
+WIDTH = 64  # so that a flag for each lane fills a machine word
+FEW = 8  # one register of float64
 
 Lanes: TypeAlias = Any
 Emit: TypeAlias = Callable[[Any, Any, Any, Any], Any]  # context, builder, signature, arguments -> value
 
+_INDEX = ir.IntType(32)
+
 
 class _LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"lanes({dtype})")
+    def __init__(self, dtype: Any, width: int = WIDTH) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"lanes({width} x {dtype})")
 
-
-_FLOATS, _FLAGS = _LanesType(types.float32), _LanesType(types.boolean)
 
 register_model(_LanesType)(
     lambda manager, kind: models.PrimitiveModel(
-        manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), WIDTH)
+        manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), kind.width)
     )
 )
 
@@ -39,40 +40,61 @@ def _operation(define: Callable[..., tuple[Any, Emit]]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(define))
 
 
-def _broadcast(context: Any, builder: Any, value: Any, kind: Any, dtype: Any) -> Any:
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any, like: _LanesType) -> Any:
     if isinstance(kind, _LanesType):
         return value
-    scalar = context.cast(builder, value, kind, dtype)
-    vector, index = ir.VectorType(scalar.type, WIDTH), ir.IntType(32)
-    first = builder.insert_element(vector(ir.Undefined), scalar, index(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(index, WIDTH)(None))
+    scalar = context.cast(builder, value, kind, like.dtype)
+    first = builder.insert_element(context.get_value_type(like)(ir.Undefined), scalar, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, like.width)(None))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, width: int = WIDTH) -> Any:
     """A pointer to the lanes that begin at `array[index]`, the first two arguments."""
     kind, index_kinds = signature.args[:2]
-    index = [
-        context.cast(builder, part, part_kind, types.intp)
-        for part, part_kind in zip(cgutils.unpack_tuple(builder, arguments[1]), index_kinds, strict=True)
-    ]
+    parts = zip(cgutils.unpack_tuple(builder, arguments[1]), index_kinds, strict=True)
+    index = [context.cast(builder, part, part_kind, types.intp) for part, part_kind in parts]
     array = context.make_array(kind)(context, builder, arguments[0])
     first = cgutils.get_item_pointer(context, builder, kind, array, index)
-    return builder.bitcast(first, ir.VectorType(context.get_data_type(kind.dtype), WIDTH).as_pointer())
+    return builder.bitcast(first, ir.VectorType(context.get_data_type(kind.dtype), width).as_pointer())
 
 
-def _on_floats(name: str, returns: Any) -> Emit:
+def _call(builder: Any, name: str, lanes: _LanesType, returns: Any, *arguments: Any, **options: Any) -> Any:
+    """Call one of LLVM's own functions. The `{}` in its name stands for the type of the lanes."""
+    suffix = f"v{lanes.width}{'f' if isinstance(lanes.dtype, types.Float) else 'i'}{lanes.dtype.bitwidth}"
+    shape = ir.FunctionType(returns, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name.format(suffix)}")
+    return builder.call(function, arguments, **options)
+
+
+def _reduction(name: str, values: _LanesType) -> tuple[Any, Emit]:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        shape = ir.FunctionType(context.get_value_type(returns), [arguments[0].type])
-        function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.v{WIDTH}f32")
-        return builder.call(function, arguments)
+        scalar = arguments[0].type.element
+        start = [scalar(0)] if name == "fadd" else []
+        return _call(
+            builder, f"vector.reduce.{name}.{{}}", values, scalar, *start, *arguments, fastmath=["reassoc"]
+        )
 
-    return emit
+    return values.dtype(values), emit
 
 
 @_operation
 def load(_: Any, array: Any, index: Any) -> tuple[Any, Emit]:
-    """The lanes that begin at `array[index]`, where the index is a tuple."""
+    """The `WIDTH` lanes that begin at `array[index]`, where the index is a tuple."""
     return _LanesType(array.dtype)(array, index), lambda *call: call[1].load(_address(*call), align=1)
+
+
+@_operation
+def load_few(_: Any, array: Any, index: Any, count: Any) -> tuple[Any, Emit]:
+    """`FEW` lanes, of which the first `count` are read from `array[index]` on and any others are zero."""
+    lanes, places = _LanesType(array.dtype, FEW), _LanesType(types.int64, FEW)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        numbers = context.get_value_type(places)(list(range(FEW)))
+        is_read = builder.icmp_signed("<", numbers, _broadcast(context, builder, arguments[2], count, places))
+        address, vector = _address(context, builder, signature, arguments, FEW), context.get_value_type(lanes)
+        return _call(builder, "masked.load.{}.p0", lanes, vector, address, _INDEX(1), is_read, vector(None))
+
+    return lanes(array, index, count), emit
 
 
 @_operation
@@ -80,7 +102,7 @@ def store(_: Any, array: Any, index: Any, values: Any) -> tuple[Any, Emit]:
     """Write lanes from `array[index]` on."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
+        builder.store(arguments[2], _address(context, builder, signature, arguments, values.width), align=1)
         return context.get_dummy_value()
 
     return types.none(array, index, values), emit
@@ -88,12 +110,11 @@ def store(_: Any, array: Any, index: Any, values: Any) -> tuple[Any, Emit]:
 
 @_operation
 def spread(_: Any, scalar: Any) -> tuple[Any, Emit]:
-    """One value in every lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _broadcast(context, builder, arguments[0], scalar, scalar)
-
-    return _LanesType(scalar)(scalar), emit
+    """One value in `WIDTH` lanes."""
+    lanes = _LanesType(scalar)
+    return lanes(scalar), lambda context, builder, _, arguments: _broadcast(
+        context, builder, *arguments, scalar, lanes
+    )
 
 
 @_operation
@@ -101,7 +122,7 @@ def where(_: Any, flags: Any, chosen: Any, otherwise: Any) -> tuple[Any, Emit]:
     """`chosen`, which may be a scalar, in the flagged lanes, and `otherwise` in the rest."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = _broadcast(context, builder, arguments[1], chosen, otherwise.dtype)
+        values = _broadcast(context, builder, arguments[1], chosen, otherwise)
         return builder.select(arguments[0], values, arguments[2])
 
     return otherwise(flags, chosen, otherwise), emit
@@ -110,41 +131,50 @@ def where(_: Any, flags: Any, chosen: Any, otherwise: Any) -> tuple[Any, Emit]:
 @_operation
 def magnitude(_: Any, values: Any) -> tuple[Any, Emit]:
     """Absolute values."""
-    return _FLOATS(values), _on_floats("fabs", _FLOATS)
+    return values(values), lambda _, builder, __, arguments: _call(
+        builder, "fabs.{}", values, arguments[0].type, *arguments
+    )
 
 
 @_operation
 def least(_: Any, values: Any) -> tuple[Any, Emit]:
     """The smallest lane that is not NaN."""
-    return types.float32(values), _on_floats("vector.reduce.fmin", types.float32)
+    return _reduction("fmin", values)
 
 
 @_operation
 def greatest(_: Any, values: Any) -> tuple[Any, Emit]:
     """The largest lane that is not NaN."""
-    return types.float32(values), _on_floats("vector.reduce.fmax", types.float32)
+    return _reduction("fmax", values)
+
+
+@_operation
+def add_up(_: Any, values: Any) -> tuple[Any, Emit]:
+    """The sum of the lanes."""
+    return _reduction("fadd", values)
 
 
 @_operation
 def as_floats(_: Any, counts: Any) -> tuple[Any, Emit]:
     """Unsigned lanes as float32."""
     floats = ir.VectorType(ir.FloatType(), WIDTH)
-    return _FLOATS(counts), lambda context, builder, signature, arguments: builder.uitofp(*arguments, floats)
+    return _LanesType(types.float32)(counts), lambda _, builder, __, arguments: builder.uitofp(
+        *arguments, floats
+    )
 
 
 @_operation
 def as_bits(_: Any, flags: Any) -> tuple[Any, Emit]:
     """A uint64 with one bit for each flagged lane."""
-    word = ir.IntType(WIDTH)
-    return types.uint64(flags), lambda context, builder, signature, arguments: builder.bitcast(
-        *arguments, word
+    return types.uint64(flags), lambda _, builder, __, arguments: builder.bitcast(
+        *arguments, ir.IntType(WIDTH)
     )
 
 
 @_operation
 def count_bits(_: Any, bits: Any) -> tuple[Any, Emit]:
     """How many bits of a uint64 are set."""
-    return types.int64(bits), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
+    return types.int64(bits), lambda _, builder, __, arguments: builder.ctpop(*arguments)
 
 
 @_operation
@@ -153,47 +183,42 @@ def pop_bit(_: Any, bits: Any) -> tuple[Any, Emit]:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = arguments[0]
-        lowest, rest = (
-            builder.cttz(word, cgutils.true_bit),
-            builder.and_(word, builder.sub(word, word.type(1))),
-        )
+        lowest = builder.cttz(word, cgutils.true_bit)
+        rest = builder.and_(word, builder.sub(word, word.type(1)))
         return context.make_tuple(builder, signature.return_type, [lowest, rest])
 
     return types.UniTuple(types.uint64, 2)(bits), emit
 
 
-def _define(operation: Any, emit: Callable[[Any, Any, Any, bool], Any], result: Any = None) -> None:
-    """Teach Numba an operator whose left side is lanes. `emit` also learns whether they hold floats."""
+def _define(operation: Any, name: str) -> None:
+    """Teach Numba an operator whose left side is lanes, by its name in LLVM or its sign of comparison."""
+    compares = name[0] in "<=>!"
 
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def result(left: Any, right: Any) -> Any:
+        if not isinstance(left, _LanesType):
+            return None
+        return _LanesType(types.boolean, left.width) if compares else left
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         left, right = signature.args
-        other = _broadcast(context, builder, arguments[1], right, left.dtype)
-        return emit(builder, arguments[0], other, left == _FLOATS)
+        sides = arguments[0], _broadcast(context, builder, arguments[1], right, left)
+        if not isinstance(left.dtype, types.Float):
+            return builder.icmp_unsigned(name, *sides) if compares else getattr(builder, name)(*sides)
+        if compares:  # as in Python, NaN only ever differs
+            return (builder.fcmp_unordered if name == "!=" else builder.fcmp_ordered)(name, *sides)
+        return getattr(builder, f"f{name}")(*sides, flags=["contract"])
 
-    type_callable(operation)(lambda _: lambda a, b: (result or a) if isinstance(a, _LanesType) else None)
-    lower_builtin(operation, _LanesType, types.Any)(lower)
-
-
-def _arithmetic(name: str) -> Callable[[Any, Any, Any, bool], Any]:
-    return lambda builder, a, b, floats: (
-        getattr(builder, f"f{name}")(a, b, flags=["contract"]) if floats else getattr(builder, name)(a, b)
-    )
+    type_callable(operation)(lambda _: result)
+    lower_builtin(operation, _LanesType, types.Any)(emit)
 
 
-def _comparison(sign: str) -> Callable[[Any, Any, Any, bool], Any]:
-    on_floats = "fcmp_unordered" if sign == "!=" else "fcmp_ordered"  # as in Python, NaN only ever differs
-    return lambda builder, a, b, floats: getattr(builder, on_floats if floats else "icmp_unsigned")(
-        sign, a, b
-    )
-
-
-_define(operator.add, _arithmetic("add"))
-_define(operator.iadd, _arithmetic("add"))
-_define(operator.sub, _arithmetic("sub"))
-_define(operator.mul, _arithmetic("mul"))
-_define(operator.and_, _arithmetic("and_"))
-_define(operator.eq, _comparison("=="), _FLAGS)
-_define(operator.ne, _comparison("!="), _FLAGS)
-_define(operator.lt, _comparison("<"), _FLAGS)
-_define(operator.le, _comparison("<="), _FLAGS)
-_define(operator.gt, _comparison(">"), _FLAGS)
+_define(operator.add, "add")
+_define(operator.iadd, "add")
+_define(operator.sub, "sub")
+_define(operator.mul, "mul")
+_define(operator.and_, "and_")
+_define(operator.eq, "==")
+_define(operator.ne, "!=")
+_define(operator.lt, "<")
+_define(operator.le, "<=")
+_define(operator.gt, ">")

@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearkin.arrays import Floats, Integers, Singles
+from nearkin.arrays import Flags, Floats, Integers, Singles
 from nearkin.compiled import kernel
 from nearkin.search.lanes import WIDTH
 from nearkin.search.terms import MATCH, Terms
@@ -66,15 +66,13 @@ class Layout(NamedTuple):
         absolute_end, squared_end, axes_end, tallied_end = (int((run <= r).sum()) for r in range(len(kinds)))
         factor = terms.scale * terms.weight ** (1 / np.maximum(terms.power, 1))
         error = (terms.power.max(initial=1) - 1) * SHARE + (len(term) + 8) * ROUNDING
-        with np.errstate(over="ignore"):
-            mismatch, blank = terms.weight.astype(np.float32), terms.blank.astype(np.float32)
         return cls(
             term,
             np.where(is_match, 0.0, _medians(coordinates))[term],
             np.where(is_match, 1.0, factor)[term],
             terms.power[term],
-            mismatch[term],
-            blank[term],
+            terms.weight[term].astype(np.float32),
+            terms.blank[term].astype(np.float32),
             absolute_end,
             squared_end,
             axes_end,
@@ -89,12 +87,12 @@ class Layout(NamedTuple):
         return placed, slack
 
 
-def _tallied(terms: Terms, is_code: np.typing.NDArray[np.bool_]) -> np.typing.NDArray[np.bool_]:
+def _tallied(terms: Terms, is_code: Flags) -> Flags:
     """The codes that have the commonest cost."""
     if not is_code.any():
         return is_code
     weights, counts = np.unique(terms.weight[is_code], return_counts=True)
-    shares_cost: np.typing.NDArray[np.bool_] = is_code & (terms.weight == weights[counts.argmax()])
+    shares_cost: Flags = is_code & (terms.weight == weights[counts.argmax()])
     return shares_cost & (shares_cost.cumsum() <= MOST_TALLIED)
 
 

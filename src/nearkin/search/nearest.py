@@ -7,8 +7,8 @@ import numpy as np
 from nearkin.arrays import Floats, Integers
 from nearkin.compiled import kernel
 from nearkin.search.points import Points
-from nearkin.search.sorting import sort_together
-from nearkin.search.terms import Terms, cost
+from nearkin.search.sorting import PADDING, sort_into
+from nearkin.search.terms import Terms, total_between
 
 TIE = 1e-9  # totals that differ by less than this share are equal: the rest is rounding
 
@@ -51,24 +51,36 @@ def settle(
     left_out: LeftOut,
 ) -> Nearest:
     """Measure and sort the shortlists of the queries `asked`. Every row has a whole place, until `first`."""
-    size = len(shortlisted)
-    nearest = Nearest(asked, starts, shortlisted, np.empty(size), np.empty(size, np.int64), np.ones(size))
-    _measure(terms, points.coordinates, points.sizes, queries, left_out, nearest)
+    in_order, rows = np.empty((2, len(shortlisted)), np.int64)
+    totals, unsorted = np.empty(len(shortlisted)), np.empty(len(shortlisted) + PADDING)
+    nearest = Nearest(asked, starts, in_order, totals, rows, np.ones(len(shortlisted)))
+    _measure(terms, points.coordinates, points.sizes, queries, left_out, shortlisted, unsorted, nearest)
     return nearest
 
 
 @kernel
 def _measure(
-    terms: Terms, coordinates: Floats, sizes: Integers, queries: Floats, left_out: LeftOut, nearest: Nearest
+    terms: Terms,
+    coordinates: Floats,
+    sizes: Integers,
+    queries: Floats,
+    left_out: LeftOut,
+    shortlisted: Integers,
+    unsorted: Floats,
+    nearest: Nearest,
 ) -> None:
-    for number in range(len(nearest.queries)):
-        query, start, stop = nearest.queries[number], nearest.starts[number], nearest.starts[number + 1]
-        for entry in range(start, stop):
-            point, total = nearest.points[entry], 0.0
-            for term in range(queries.shape[1]):
-                total += cost(terms, term, queries[query, term], coordinates[point, term])
-            nearest.totals[entry] = total
-        sort_together(nearest.totals, nearest.points, start, stop)
+    for number, query in enumerate(nearest.queries):
+        for entry in range(nearest.starts[number], nearest.starts[number + 1]):
+            unsorted[entry] = total_between(terms, queries, query, coordinates, shortlisted[entry])
+    # In a pass of its own, since lanes are slow to read what was only just written one by one.
+    for number, query in enumerate(nearest.queries):
+        start, stop = nearest.starts[number], nearest.starts[number + 1]
+        sort_into(
+            unsorted[start:stop],
+            shortlisted[start:stop],
+            nearest.totals[start:stop],
+            nearest.points[start:stop],
+        )
         for entry in range(start, stop):
             point = nearest.points[entry]
             nearest.rows[entry] = sizes[point] - (

@@ -194,7 +194,7 @@ def _measure(tree: Tree, leaf: int, packet: _Packet, seat: int) -> Lanes:
         for column in range(tallied):
             differs = load(tree.codes, (leaf, column, 0)) != packet.codes[np.uint64(column), seat]
             mismatches = where(differs, mismatches + 1, mismatches)
-        totals = where(mismatches > 0, as_floats(mismatches) * layout.mismatch[layout.axes_end], totals)
+        totals = as_floats(mismatches) * layout.mismatch[layout.axes_end]
     for column in range(tallied, len(packet.codes)):
         differs = load(tree.codes, (leaf, column, 0)) != packet.codes[np.uint64(column), seat]
         totals = where(differs, totals + layout.mismatch[layout.axes_end + column], totals)

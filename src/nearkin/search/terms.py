@@ -1,20 +1,19 @@
 """What the search minimizes: a total of terms, one for each coordinate of a row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from nearkin.arrays import Floats, Integers
 from nearkin.compiled import kernel, step
+from nearkin.search.lanes import FEW, Lanes, add_up, load_few, magnitude, store, where
 
 MATCH = 0  # the power that only asks whether two codes differ
 LARGEST_COST = 1e250  # keeps a total finite, however wild a value is
 
 
-@dataclass(frozen=True)
-class Term:
+class Term(NamedTuple):
     """Two coordinates cost `weight * (scale * |a - b|) ** power`, or `blank` if either is NaN.
 
     The power is 1, 2, 4 or `MATCH`. Under `MATCH` the coordinates are codes, whole numbers from 0 with
@@ -46,28 +45,36 @@ class Terms(NamedTuple):
 
     def costs(self, these: Floats, those: Floats) -> Floats:
         """What each term adds to the total between `these[i]` and `those[i]`."""
-        costs = np.empty(these.shape)
+        pairs, terms = these.shape
+        costs = np.empty((pairs, terms + -terms % FEW))
         _fill_costs(self, these, those, costs)
-        return costs
+        return costs[:, :terms]
 
 
 @step
-def cost(terms: Terms, term: int, a: float, b: float) -> float:
-    """One term between two coordinates. Every distance that a user sees comes from here."""
-    gap, power = abs(a - b) * terms.scale[term], terms.power[term]
-    if gap != gap:
-        return terms.blank[term]  # type: ignore[no-any-return]
-    if power == MATCH:
-        gap = 1.0 if gap > 0 else 0.0
-    if power >= 2:
-        gap *= gap
-    if power == 4:
-        gap *= gap
-    return terms.weight[term] * (gap if gap < LARGEST_COST else LARGEST_COST)  # type: ignore[no-any-return]
+def total_between(terms: Terms, these: Floats, this: int, those: Floats, that: int) -> float:
+    costs = _few_costs(terms, np.int64(0), these, this, those, that)
+    for first in range(FEW, these.shape[1], FEW):
+        costs += _few_costs(terms, first, these, this, those, that)
+    return float(add_up(costs))
+
+
+@step
+def _few_costs(
+    terms: Terms, first: int | np.int64, these: Floats, this: int, those: Floats, that: int
+) -> Lanes:
+    """The next `FEW` terms between two rows. Every distance that a user sees comes from here."""
+    count = len(terms.power) - first
+    power, scale = load_few(terms.power, (first,), count), load_few(terms.scale, (first,), count)
+    gaps = magnitude(load_few(these, (this, first), count) - load_few(those, (that, first), count)) * scale
+    parts = where(power > 1, gaps * gaps, where(power == MATCH, where(gaps > 0, 1.0, gaps), gaps))
+    parts = where(power == 4, parts * parts, parts)
+    costs = where(parts > LARGEST_COST, LARGEST_COST, parts) * load_few(terms.weight, (first,), count)
+    return where(gaps != gaps, load_few(terms.blank, (first,), count), costs)
 
 
 @kernel
 def _fill_costs(terms: Terms, these: Floats, those: Floats, costs: Floats) -> None:
     for pair in range(len(costs)):
-        for term in range(costs.shape[1]):
-            costs[pair, term] = cost(terms, term, these[pair, term], those[pair, term])
+        for first in range(0, these.shape[1], FEW):
+            store(costs, (pair, first), _few_costs(terms, first, these, pair, those, pair))
