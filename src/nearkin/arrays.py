@@ -31,7 +31,7 @@ def order_by(*keys: Floats | Integers) -> Integers:
     """
     packed, span = np.zeros(len(keys[0]), np.int64), 1
     for key in keys:
-        digits, base = _as_digits(np.ascontiguousarray(key))
+        digits, base = _as_digits(key.copy())  # a column of a matrix is slow to pass over
         if span * base >= 2**63:
             packed, span = _as_digits(packed)
             if span == len(packed) == np.count_nonzero(np.bincount(packed)):

@@ -8,8 +8,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import TYPE_CHECKING
 
 from nearkin.errors import NearkinError, quote
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 BLOCK_SECONDS = 0.1  # long enough to hide Python's overhead, short enough to stop at once
 FIRST_BLOCK = 2  # units of work, while their cost is unknown
@@ -91,7 +95,7 @@ if sys.platform != "win32":
 @contextmanager
 def _progress(label: str, units: int) -> Iterator[Callable[[int], None]]:
     """A function that reports the units done. A bar appears on a terminal once the job proves long."""
-    began, bars = time.perf_counter(), []
+    began, bars = time.perf_counter(), list["Progress"]()
     watched = threading.current_thread() is threading.main_thread() and sys.stderr and sys.stderr.isatty()
 
     def show(done: int) -> None:

@@ -11,6 +11,7 @@ from nearkin.errors import notify, quote
 from nearkin.fields.amount import Amount, FittedAmount
 from nearkin.fields.ruler import Ruler
 from nearkin.tables import Cells, Table
+from nearkin.tables.dates import SERIAL_DAYS, SPREADSHEET_EPOCH, read_dates
 from nearkin.tables.numbers import Spelling, read_numbers
 
 
@@ -46,12 +47,25 @@ class FittedNumber(FittedAmount):
 
     def read(self, table: Table) -> Cells:
         cells, spelling = read_numbers(table, self.name, self.spelling)
+        if (
+            cells.unreadable is not None
+            and SERIAL_DAYS[0] <= self.ruler.low <= self.ruler.high < SERIAL_DAYS[1]
+        ):
+            return self._with_dates(table, cells)
         if (spelling.unit == "%") == (self.spelling.unit == "%") or not self._is_in_points(cells, spelling):
             return cells
         example = "12% was read as 12" if spelling.unit == "%" else "12 was read as 12%"
         notify(f"In column {quote(self.name)} of {table.name}, {example}, which fits the history.")
         values = cells.values.cast(pl.Float64)
         return cells._replace(values=(values * 100).round(12) if spelling.unit == "%" else values / 100)
+
+    def _with_dates(self, table: Table, cells: Cells) -> Cells:
+        """A history's dates may have come as a spreadsheet's day numbers, and a later file's as dates."""
+        dates = read_dates(table, self.name)[0]
+        days = pl.Series(
+            (dates.values.to_numpy() - SPREADSHEET_EPOCH) / np.timedelta64(1, "D"), nan_to_null=True
+        )
+        return cells if cells.values.count() or not days.count() else Cells(days, dates.unreadable)
 
     def _is_in_points(self, cells: Cells, spelling: Spelling) -> bool:
         """Where only one of two files has percent signs, whether the other writes 12% as 12 and not 0.12."""

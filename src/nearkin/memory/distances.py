@@ -57,7 +57,7 @@ class Distance:
         return np.sqrt(totals) if self.is_squared else totals
 
     def by_field(self, these: Floats, those: Floats) -> dict[str, Floats]:
-        """Each field's part of the distance between rows. Under `euclidean` it is their squares that add up."""
+        """Each field's part of the distance between rows. Under `euclidean` their squares add up."""
         costs = self.terms.costs(these, those)
         spans = zip(self.fields, spans_of(self.fields), strict=True)
         return {field.name: self.of_totals(costs[:, span].sum(axis=1)) for field, span in spans}

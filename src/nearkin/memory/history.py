@@ -166,8 +166,8 @@ def report_unreadable(table: Table, field: Fitted, cells: Cells) -> None:
     if cells.unreadable is not None:
         texts = cells.unreadable.drop_nulls()
         notify(
-            f"Column {quote(field.name)} of {table.name} has {counted(len(texts), 'cell')} with no {field.kind}, "
-            f"taken as blank: {quote_some(texts.unique(maintain_order=True), most=3)}."
+            f"Column {quote(field.name)} of {table.name} has {counted(len(texts), 'cell')} "
+            f"with no {field.kind}, taken as blank: {quote_some(texts.unique(maintain_order=True), most=3)}."
         )
 
 
@@ -175,7 +175,7 @@ def _refuse_unreadable(table: Table, field: Fitted, cells: Cells) -> None:
     if cells.unreadable is not None and cells.values.null_count() == len(cells.values):
         raise NearkinError(
             f"Column {quote(field.name)} of {table.name} holds no {field.kind} "
-            f"(it has {quote_some(cells.unreadable.drop_nulls().head(3))}). Give it another kind with --field."
+            f"(it has {quote_some(cells.unreadable.drop_nulls().head(3))}). Change its kind with --field."
         )
 
 
@@ -183,9 +183,7 @@ def _with_outcomes(
     table: Table, rows: dict[str, pl.Series], is_known: Flags, target: str
 ) -> tuple[Table, dict[str, pl.Series]]:
     if unknown := int((~is_known).sum()):
-        notify(
-            f"Left out {counted(unknown, 'row')} of {table.name} in which {quote(target)} is blank or unreadable."
-        )
+        notify(f"Left out {counted(unknown, 'row')} of {table.name} with no usable {quote(target)}.")
     return table.where(is_known), {name: cells.filter(is_known) for name, cells in rows.items()}
 
 

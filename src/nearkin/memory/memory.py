@@ -220,13 +220,13 @@ class Memory:
     def target(self) -> str | None:
         """The column that is predicted."""
         target = self._state[0].target
-        return target and target.name
+        return target.name if target else None
 
     @property
     def task(self) -> str | None:
         """`"class"` or `"number"`."""
         target = self._state[0].target
-        return target and target.task
+        return target.task if target else None
 
     @property
     def id(self) -> str | None:

@@ -19,6 +19,11 @@ class Method:
     combine: str
     k: int
 
+    def __post_init__(self) -> None:
+        check_choice("distance", self.distance, DISTANCES)
+        check_choice("combine", self.combine, COMBINATIONS)
+        checked_count("k", self.k)
+
 
 @dataclass(frozen=True)
 class Wishes:

@@ -80,7 +80,7 @@ def _measure(answers: Answers, outcomes: Floats, positive: int | None) -> dict[s
 
 
 def _ranking(scores: Floats, is_positive: Flags) -> dict[str, float]:
-    """AUC and lift, from the gains curve. It runs straight through rows with one score, whatever their order."""
+    """AUC and lift, from the gains curve. It runs straight through rows that have one score."""
     _, group, sizes = np.unique(-scores.round(12), return_inverse=True, return_counts=True)
     chosen, found = (np.append(0, counts.cumsum()) for counts in (sizes, np.bincount(group, is_positive)))
     auc = np.trapezoid(found / found[-1], (chosen - found) / (chosen - found)[-1])

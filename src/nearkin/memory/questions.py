@@ -37,8 +37,8 @@ class Questions:
         ids = table.column(str(history.id)).alias(str(history.id)) if has_ids else None
         if ids is None and _look_stored(coordinates, cases):
             notify(
-                f"The rows of {table.name} look like the history's own. With no id to tell them apart, each is "
-                "its own nearest neighbor, which flatters the answers. Learn with --id to leave it out."
+                f"The rows of {table.name} look like the history's own. With no id to tell them apart, "
+                "each is its own nearest neighbor, which flatters the answers. Learn with --id."
             )
         return cls(table, history, cells, coordinates, ids, cases.own_rows(coordinates, ids))
 

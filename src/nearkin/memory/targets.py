@@ -35,7 +35,7 @@ class Classes:
         labels = Labels.of(values, blanks)
         if len(labels) > MOST_CLASSES:
             raise NearkinError(
-                f"The target {quote(name)} has {len(labels):,} different values, and the limit for classes is "
+                f"The target {quote(name)} has {len(labels):,} values, and the limit for classes is "
                 f"{MOST_CLASSES:,}. If it is a number, add --task number."
             )
         _, first_rows, counts = np.unique(labels.codes(values), return_index=True, return_counts=True)

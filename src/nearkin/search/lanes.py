@@ -113,7 +113,7 @@ def spread(_: Any, scalar: Any) -> tuple[Any, Emit]:
     """One value in `WIDTH` lanes."""
     lanes = _LanesType(scalar)
     return lanes(scalar), lambda context, builder, _, arguments: _broadcast(
-        context, builder, *arguments, scalar, lanes
+        context, builder, arguments[0], scalar, lanes
     )
 
 

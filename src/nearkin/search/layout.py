@@ -99,7 +99,7 @@ def _tallied(terms: Terms, is_code: Flags) -> Flags:
 def _medians(coordinates: Floats) -> Floats:
     sample = np.sort(coordinates[:: 1 + len(coordinates) // MEDIAN_SAMPLE], axis=0)  # blanks sort last
     middle = (~np.isnan(sample)).sum(axis=0) // 2
-    return np.nan_to_num(sample[middle, np.arange(sample.shape[1])])
+    return np.nan_to_num(np.take_along_axis(sample, middle[None], axis=0)).ravel()
 
 
 @kernel

@@ -51,7 +51,7 @@ def _divide(
             middle = start
             if depth[node] < FREE_DEPTH:
                 middle += _split(layout, placed, nodes.order[start:stop], spare, counts)
-            if middle == start or middle == stop:
+            if not start < middle < stop:
                 middle = (start + stop) >> 1
             nodes.start[made], nodes.stop[made] = start, middle
             nodes.start[made + 1], nodes.stop[made + 1] = middle, stop

@@ -11,7 +11,15 @@ import polars as pl
 
 from nearkin.errors import NearkinError, counted
 from nearkin.tables.formulas import unguard, unguard_cells
-from nearkin.tables.grid import HEAD_ROWS, MOST_COLUMNS, count_expected, filled, find_header, tidy
+from nearkin.tables.grid import (
+    HEAD_ROWS,
+    MOST_COLUMNS,
+    count_expected,
+    filled,
+    find_header,
+    is_all_figures,
+    tidy,
+)
 
 SEPARATORS = ",;\t|"
 HEAD_CHARACTERS = 2**21
@@ -72,7 +80,8 @@ def _lay_out(head: str, separator: str, expected: Sequence[str]) -> _Layout:
     header = rows[place]
     even = sum(len(row) == len(header) for row in rows[place:])
     named = count_expected(header, expected)
-    return _Layout(named, len(filled(header)) > 1, even, len(header), separator, header, lines[place])
+    has_columns = len(filled(header)) > 1 and not (place and is_all_figures(header))
+    return _Layout(named, has_columns, even, len(header), separator, header, lines[place])
 
 
 def _read_regular(text: str, layout: _Layout) -> pl.DataFrame | None:

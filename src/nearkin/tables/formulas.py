@@ -1,4 +1,4 @@
-"""Keep text in a CSV file from running as a spreadsheet's formula: it gets an apostrophe, which we take off."""
+"""Keep text in a CSV file from running as a formula: it gets an apostrophe, which our reader takes off."""
 
 import re
 

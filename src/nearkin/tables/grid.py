@@ -8,7 +8,7 @@ from typing import TypeAlias
 import polars as pl
 
 from nearkin.errors import NearkinError, notify, quote, quote_some
-from nearkin.tables.labels import fold, fold_name
+from nearkin.tables.labels import BLANKS, fold, fold_name
 
 Row: TypeAlias = Sequence[str | None]
 
@@ -46,19 +46,26 @@ def _has_figure(row: Row) -> bool:
     return any(map(_FIGURE.fullmatch, filled(row)))
 
 
+def is_all_figures(row: Row) -> bool:
+    return all(map(_FIGURE.fullmatch, filled(row)))
+
+
 def check_distinct(names: Sequence[str], source: str) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise NearkinError(f"{source} has more than one column named {quote_some(repeated)}. Rename one.")
 
 
 def tidy(header: Row, body: pl.DataFrame, source: str) -> pl.DataFrame:
-    """The cells below a header as a table, without blank rows, nameless empty columns or a row of totals."""
+    """The cells below a header as a table, without blank rows, nameless empty columns, units or totals."""
+    if is_all_figures(header):
+        notify(f"The first row of {source} holds only numbers, and was taken for the names of its columns.")
     names = [(cell or "").strip() for cell in header]
     kept = [place for place, name in enumerate(names) if name or not _is_blank(body.to_series(place)).all()]
     names = [names[place] or f"column_{place + 1}" for place in kept]
     check_distinct(names, source)
     table = pl.DataFrame([body.to_series(place).alias(name) for place, name in zip(kept, names, strict=True)])
-    return _without_totals(_without_blank_rows(table), source) if table.height else table
+    table = _without_blank_rows(table) if table.height else table
+    return _without_totals(_without_units(table, source), source) if min(table.shape) > 1 else table
 
 
 def _is_blank(cells: pl.Series) -> pl.Series:
@@ -77,9 +84,22 @@ def _without_blank_rows(table: pl.DataFrame) -> pl.DataFrame:
     return table.filter(~pl.int_range(pl.len()).is_in(blank.implode()))
 
 
+def _without_units(table: pl.DataFrame, source: str) -> pl.DataFrame:
+    """A first row of units has words above several columns of figures, and nothing above the others."""
+    pairs = list(zip(*table.head(2).rows(), strict=True))
+    units = [(cell, below) for cell, below in pairs if filled([cell])]
+    if not 1 < len(units) < len(pairs) or any(fold(cell) in BLANKS for cell, _ in units):
+        return table
+    if any(_FIGURE.fullmatch(cell) or not _FIGURE.fullmatch(below or "0") for cell, below in units):
+        return table
+    shown = quote_some(cell for cell, _ in units)
+    notify(f"The first row of {source} was left out as a row of units: {shown}.")
+    return table.slice(1)
+
+
 def _without_totals(table: pl.DataFrame, source: str) -> pl.DataFrame:
     """A last row of totals has only figures besides its label, which no other row has in that column."""
-    if table.height < 3 or table.width < 2:
+    if table.height < 3:
         return table
     last = table.row(-1)
     labels = [cell for cell in filled(last) if not _FIGURE.fullmatch(cell)]
@@ -89,7 +109,5 @@ def _without_totals(table: pl.DataFrame, source: str) -> pl.DataFrame:
         or (table[:, last.index(labels[0])] == labels[0]).sum() > 1
     ):
         return table
-    notify(
-        f"The last row of {source} is labeled {quote(labels[0].strip())}, and was left out as a row of totals."
-    )
+    notify(f"The last row of {source}, {quote(labels[0].strip())}, was left out as a row of totals.")
     return table.head(-1)

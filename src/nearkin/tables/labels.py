@@ -24,8 +24,8 @@ _NAMES_A_COUNTRY = re.compile(r"country|countries|nation|region|continent", re.I
 
 
 def fold(text: str) -> str:
-    """The form in which labels match: whatever their case, spacing and Unicode form, and 1.0 as 1."""
-    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """The form in which labels match: whatever their case, spacing or final period, and 1.0 as 1."""
+    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
     return whole[1] if (whole := _WHOLE_WITH_POINT.fullmatch(folded)) else folded
 
 
@@ -103,7 +103,7 @@ class Labels:
         spellings, spelled_codes = self._spellings
         known = text.cast(spellings, strict=False).to_physical()
         if not known.has_nulls():
-            return spelled_codes[known.to_numpy()]
+            return spelled_codes.take(known.to_numpy())
         codes, others = np.full(len(text), self.blank), (known.is_null() & text.is_not_null()).arg_true()
         codes[known.is_not_null().to_numpy()] = spelled_codes[known.drop_nulls().to_numpy()]
         distinct = {cell: self.code(cell) for cell in text[others].unique()}

@@ -120,7 +120,7 @@ def _values(parts: pl.DataFrame, mark: str, unit: str) -> pl.Series:
     figure, carried = pl.col("figure"), pl.col("unit")
     grouping, pattern = (",", _WITH_POINT) if mark == "." else (".", _WITH_COMMA)
     plain = figure.str.replace_all(grouping, "", literal=True).str.replace(",", ".", literal=True)
-    value = pl.when(figure.str.contains(pattern) & carried.is_in(["", unit])).then(
+    value: pl.Expr = pl.when(figure.str.contains(pattern) & carried.is_in(["", unit])).then(
         plain.cast(pl.Float64, strict=False)
     )
     if unit == "%":  # among percentages, bare numbers that run past 1 have only lost their sign

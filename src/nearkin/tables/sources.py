@@ -24,6 +24,7 @@ Source: TypeAlias = Any  # a path, "-" for standard input, a Polars, pandas or A
 
 LARGEST_UNPACKED = 8 * 2**30
 _CHUNK = 2**24
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -67,7 +68,8 @@ def _open_file(path: str, reading: Reading, expected: Sequence[str]) -> Table:
         if start.startswith("[") and start[1:].lstrip().startswith("{"):
             return Table(pl.read_json(text.encode(), infer_schema_length=None), name, reading)
     except pl.exceptions.PolarsError as error:
-        raise NearkinError(f"Cannot read {name}: {str(error).splitlines()[0]}") from error
+        kind = "Parquet" if data.startswith(_PARQUET) else "JSON, in which a blank is null and not NaN"
+        raise NearkinError(f"Cannot read {name} as {kind}: {str(error).splitlines()[0]}") from error
     del data
     frame, separator = read_delimited(text, name, reading.separator, expected)
     return Table(frame, name, replace(reading, separator=separator))
@@ -93,9 +95,9 @@ def _decode(data: bytes, name: str, encoding: str | None) -> str:
             return data.decode(encoding).removeprefix("\ufeff")
         except (UnicodeError, LookupError) as error:
             raise NearkinError(f"Cannot read {name} as {encoding}: {error}.") from error
-    text = from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
-    ).best()
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    # The library ranks by how like prose a reading is, which for a table can put Windows-1252 before UTF-8.
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if text is None:
         raise NearkinError(
             f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding."

@@ -62,6 +62,6 @@ def _choose(grids: dict[str, pl.DataFrame], name: str, expected: Sequence[str]) 
 
 
 def _in_full(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    """Give back the digits that the reader rounds away, after the ninth decimal, in turning numbers to text."""
+    """Give back the digits after the ninth decimal, which the reader drops in turning numbers to text."""
     is_rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
     return numbers.cast(pl.String).zip_with(is_rounded, text).alias(text.name)
