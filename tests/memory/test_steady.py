@@ -1,0 +1,60 @@
+"""Row order, column order, class names, batch size and threads change no answer."""
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from nearkin import Memory
+from nearkin.cli.demo import made_up_customers
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*look like the history's own")
+
+
+@pytest.fixture(scope="module", params=["with ids", "many twins and no ids"])
+def tables(request):
+    customers = made_up_customers(5000)
+    if request.param != "with ids":
+        customers = customers.select("contract", "plan", "support_calls", pl.col("months") // 12, "left")
+    return customers[:4600], customers[4600:]
+
+
+@pytest.fixture(scope="module")
+def memory(tables):
+    return Memory.learn(tables[0], "left")
+
+
+def assert_same(memory, other, now):
+    assert other.quality.metrics == pytest.approx(memory.quality.metrics)
+    assert_frame_equal(other.predict(now), memory.predict(now))
+    shown = ["distance", "outcome", *["neighbor"] * bool(memory.id)]
+    assert_frame_equal(other.neighbors(now, k=4).select(shown), memory.neighbors(now, k=4).select(shown))
+
+
+def test_row_order_changes_nothing(tables, memory):
+    assert_same(memory, Memory.learn(tables[0].sample(fraction=1, shuffle=True, seed=1), "left"), tables[1])
+
+
+def test_column_order_changes_nothing(tables, memory):
+    assert_same(memory, Memory.learn(tables[0][:, ::-1], "left"), tables[1][:, ::-1])
+
+
+@pytest.mark.parametrize("threads", ["1", "5"])
+def test_threads_change_nothing(tables, memory, threads, monkeypatch):
+    monkeypatch.setenv("NEARKIN_THREADS", threads)
+    assert_same(memory, Memory.learn(tables[0], "left"), tables[1])
+
+
+def test_class_names_change_nothing(tables, memory):
+    renamed = Memory.learn(
+        tables[0].with_columns(pl.col("left").replace({"yes": "gone", "no": "here"})), "left"
+    )
+    assert renamed.quality.metrics == pytest.approx(memory.quality.metrics)
+    assert renamed.predict(tables[1])["p_gone"].to_list() == pytest.approx(
+        memory.predict(tables[1])["p_yes"].to_list()
+    )
+
+
+@pytest.mark.parametrize("size", [1, 77])
+def test_batch_size_changes_nothing(tables, memory, size):
+    batches = pl.concat(memory.predict(batch) for batch in tables[1].iter_slices(size))
+    assert_frame_equal(batches[:, 1:], memory.predict(tables[1])[:, 1:])

@@ -1,0 +1,99 @@
+"""Nearest neighbors the slow and obvious way. It imports nothing from nearkin.
+
+A row is a dict, a blank is None, and a field is a dict with its `kind` and any choices.
+"""
+
+import math
+import statistics
+from collections import defaultdict
+
+TIE = 1e-9
+
+
+def field_distance(field, history_values):
+    """A function from two values to the field's own distance."""
+    if field["kind"] == "category":
+        return lambda a, b: float(a != b)
+    known = sorted(value for value in history_values if value is not None)
+    scale, position, span = field.get("scale", "range"), lambda value: value, 1
+    if scale == "range":
+        span = known[-1] - known[0]
+    elif scale == "standard":
+        span = statistics.pstdev(known)
+    elif scale == "rank":
+        position = ranker(known)
+    elif scale != "none":
+        span = scale
+    power = 2 if field.get("difference") == "squared" else 1
+    return lambda a, b: 0.5 if None in (a, b) else (abs(position(a) - position(b)) / (span or 1)) ** power
+
+
+def ranker(known):
+    rank = {
+        value: (known.index(value) + (known.count(value) - 1) / 2) / (len(known) - 1) for value in set(known)
+    }
+
+    def position(value):
+        below = max((other for other in rank if other <= value), default=known[0])
+        above = min((other for other in rank if other >= value), default=known[-1])
+        return rank[below] + (rank[above] - rank[below]) * (value - below) / ((above - below) or 1)
+
+    return position
+
+
+def distances(history, queries, fields, distance, scaled_on=None):
+    """For each query, its distance to every row of the history."""
+    measures = {
+        name: field_distance(field, [row[name] for row in scaled_on or history])
+        for name, field in fields.items()
+    }
+    weights = {name: field.get("weight", 1) for name, field in fields.items()}
+
+    def between(a, b):
+        parts = {name: measure(a[name], b[name]) for name, measure in measures.items()}
+        if distance == "euclidean":
+            return math.sqrt(math.fsum(weights[name] * part**2 for name, part in parts.items()))
+        total = math.fsum(weights[name] * part for name, part in parts.items())
+        return total / sum(weights.values()) if distance == "mean" else total
+
+    return [[between(query, row) for row in history] for query in queries]
+
+
+def places(distances, k, left_out=()):
+    """How much of a place among the k nearest each row gets, for the rows that get any."""
+    eligible = {row: distance for row, distance in enumerate(distances) if row not in left_out}
+    if len(eligible) <= k:
+        return dict.fromkeys(eligible, 1.0)
+    last = sorted(eligible.values())[k - 1]
+    tied = [row for row, distance in eligible.items() if abs(distance - last) <= TIE * last]
+    sure = [row for row, distance in eligible.items() if last - distance > TIE * last]
+    return dict.fromkeys(sure, 1.0) | dict.fromkeys(tied, (k - len(sure)) / len(tied))
+
+
+def weights(distances, k, combine, left_out=()):
+    """Each neighbor's share of the vote."""
+    raw = {
+        row: place / (1 + distances[row]) if combine == "inverse" else place
+        for row, place in places(distances, k, left_out).items()
+    }
+    return {row: weight / sum(raw.values()) for row, weight in raw.items()}
+
+
+def shares(weights, outcomes):
+    totals = defaultdict(float)
+    for row, weight in weights.items():
+        totals[outcomes[row]] += weight
+    return totals
+
+
+def estimate(weights, outcomes, combine):
+    if combine != "median":
+        return sum(weight * outcomes[row] for row, weight in weights.items())
+    by_outcome, seen = sorted(shares(weights, outcomes).items()), 0
+    for place, (outcome, share) in enumerate(by_outcome):
+        seen += share
+        if math.isclose(seen, 0.5):
+            return (outcome + by_outcome[place + 1][0]) / 2
+        if seen > 0.5:
+            return outcome
+    raise AssertionError("the weights do not sum to 1")
