@@ -28,9 +28,7 @@ def main():
     peers.check_agreement(result, peer)
     scaled = peer.seconds * QUERIES / PEER_QUERIES
     print(f"nearkin: {duration(seconds)}, built in {duration(built)}")
-    print(
-        f"{peer.name}: {duration(scaled)} (from {PEER_QUERIES:,} queries), built in {duration(peer.build_seconds)}"
-    )
+    print(f"{peer.name}: {duration(scaled)} (on {PEER_QUERIES:,}), built in {duration(peer.build_seconds)}")
     verdict("Ratio", f"{scaled / seconds:.0f}x", "100x", scaled / seconds >= 100)
     verdict("Peak memory of the process, frames included", f"{peak:.2f} GB", "1 GB", peak < 1)
 

@@ -17,6 +17,7 @@ def build(history, distance):
 
 def main():
     frames, ratios = {name: data.search_frames(name) for name in data.SEARCH_TABLES}, []
+    build(frames["telco_churn"][0], "sum")  # so that no build time includes compiling
     columns = "table", "distance", "nearkin", "fastest peer", "ratio", "our build", "its build"
     heading(f"The {K} nearest of each test row", *columns)
     for name, (history, queries) in frames.items():

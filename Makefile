@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test check bench install-check
+
+demo: .venv/.has-nearkin
+	$(BIN)/nearkin demo
+
+test: .venv/.has-dev
+	$(BIN)/pytest -n auto
+
+check: .venv/.has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.has-bench
+	$(BIN)/python -m benchmarks $(ONLY)
+
+# Runs the demo outside the checkout, from a built wheel and from the last commit.
+install-check:
+	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; cd "$$away"; \
+	$(PYTHON) -m venv env; \
+	env/bin/pip wheel --quiet --no-deps "$(CURDIR)"; \
+	env/bin/pip install --quiet nearkin-*.whl; \
+	env/bin/nearkin demo > wheel.txt; \
+	env/bin/pip install --quiet --force-reinstall --no-deps "git+file://$(CURDIR)"; \
+	env/bin/nearkin demo | cmp - wheel.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.has-nearkin: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
