@@ -6,7 +6,7 @@ import subprocess
 import sys
 from importlib.metadata import version
 
-NAMES = ("tables", "million", "threads", "one_row", "first_run")
+NAMES = ("tables", "million", "threads", "one_row", "first_run", "accuracy", "predicting", "keeping")
 THREAD_SETTINGS = ("NEARKIN_THREADS", "POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 PINS_AN_OLD_BLAS_KERNEL = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
@@ -18,7 +18,7 @@ def main():
     environment = {name: value for name, value in os.environ.items() if name not in PINS_AN_OLD_BLAS_KERNEL}
     environment |= dict.fromkeys(THREAD_SETTINGS, "1")
     packages = ", ".join(
-        f"{name} {version(name)}" for name in ("nearkin", "scikit-learn", "faiss-cpu", "scipy")
+        f"{name} {version(name)}" for name in ("nearkin", "scikit-learn", "faiss-cpu", "scipy", "lightgbm")
     )
     print(f"{platform.machine()}, {os.cpu_count()} cores, one thread unless stated; {packages}", flush=True)
     # Each runs in a process of its own, so that thread settings and peak memory are its own.

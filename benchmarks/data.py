@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+MOST_TRAINING_ROWS = 20_000
 SEARCH_TABLES = (
     "adult",
     "bank_marketing",
@@ -36,12 +37,18 @@ def split(frame):
     return frame[np.delete(order, np.s_[::5])], frame[order[::5]]
 
 
+def left_out(entry):
+    return sorted({*entry["ignore"], *entry.get("id_columns", ())})
+
+
 def typed_frame(entry):
     """A public table without its ids and leaks, typed as an analyst would have it."""
     frame = pl.read_csv(entry["path"], infer_schema_length=None, null_values=[" ", ""])
-    if "date" in frame.columns:
-        frame = frame.with_columns(pl.col("date").str.to_datetime("%Y%m%dT%H%M%S"))
-    return frame.drop({*entry["ignore"], *entry.get("id_columns", ())})
+    texts = frame.select(pl.col(pl.String)).head(1)
+    stamps = [cells.name for cells in texts if cells.str.contains(r"^\d{4}-?\d\d-?\d\d[T ]").any()]
+    digits = (pl.col(name).str.replace_all(r"\D", "").str.head(14) for name in stamps)
+    frame = frame.with_columns(stamp.str.to_datetime("%Y%m%d%H%M%S") for stamp in digits)
+    return frame.drop(left_out(entry))
 
 
 def search_frames(name):
@@ -49,6 +56,14 @@ def search_frames(name):
     entry = index("tables")[name]
     frame = typed_frame(entry).drop(entry["target"])
     return split(frame.with_columns(pl.col(pl.Float64).fill_null(pl.col(pl.Float64).median())))
+
+
+def write_raw(entry, folder):
+    """A table's training and test rows as CSV files with every cell as it was, and the same rows typed."""
+    paths = folder / "past.csv", folder / "now.csv"
+    for rows, path in zip(split(pl.read_csv(entry["path"], infer_schema=False)), paths, strict=True):
+        rows.head(MOST_TRAINING_ROWS).write_csv(path)
+    return paths, [rows.head(MOST_TRAINING_ROWS) for rows in split(typed_frame(entry))]
 
 
 def made_up_customers(rows, seed):

@@ -3,6 +3,9 @@
 A kernel compiles anew for each type and layout, so these are always contiguous and writable.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,12 +14,22 @@ Singles = NDArray[np.float32]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
+STRIP = 1024
+
 
 def starts_of(sizes: Integers) -> Integers:
     """Where each of several lists begins when they are laid end to end, and where the last one stops."""
     starts = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=starts[1:])
     return starts
+
+
+def side_by_side(columns: Sequence[NDArray[Any]], rows: int) -> Floats:
+    """Columns as a matrix, turned a strip at a time so that it stays in the processor's cache."""
+    matrix = np.empty((rows, len(columns)))
+    for start in range(0, rows if columns else 0, STRIP):
+        matrix[start : start + STRIP].T[:] = [column[start : start + STRIP] for column in columns]
+    return matrix
 
 
 def owners_of(starts: Integers) -> Integers:

@@ -1,5 +1,6 @@
 """What nearkin tells its user: errors that they can mend, and notices of what it decided for them."""
 
+import re
 import sys
 import warnings
 from collections.abc import Collection, Iterable
@@ -7,6 +8,8 @@ from types import FrameType
 
 MOST_QUOTED = 5
 LONGEST_QUOTED = 60
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 class NearkinError(ValueError):
@@ -37,6 +40,11 @@ def quote_some(values: Iterable[object], most: int = MOST_QUOTED) -> str:
     values = list(values)
     shown = ", ".join(map(quote, values[:most]))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def harmless(text: str) -> str:
+    """Text that cannot move the cursor, change colors or reorder a line."""
+    return _CONTROLS.sub(lambda control: control[0].encode("unicode_escape").decode(), text)
 
 
 def counted(count: int, noun: str) -> str:

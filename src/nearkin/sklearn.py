@@ -40,6 +40,9 @@ class _MemoryEstimator(BaseEstimator):  # type: ignore[misc]
         fields: Mapping[str, str | Field] | None = None,
         id: str | None = None,
         ignore: Sequence[str] = (),
+        adjust: bool | None = None,
+        balance: bool = False,
+        keep: float | None = None,
     ) -> None:
         self.k = k
         self.distance = distance
@@ -47,6 +50,9 @@ class _MemoryEstimator(BaseEstimator):  # type: ignore[misc]
         self.fields = fields
         self.id = id
         self.ignore = ignore
+        self.adjust = adjust
+        self.balance = balance
+        self.keep = keep
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -6,9 +6,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ContextDecorator, ExitStack, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
+
+from threadpoolctl import ThreadpoolController
 
 from nearkin.errors import NearkinError, quote
 
@@ -90,6 +92,32 @@ def _pool(size: int) -> ThreadPoolExecutor:
 
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+
+
+class _OneBlasThread(ContextDecorator):
+    """Keeps BLAS to the calling thread, for as long as any caller is inside.
+
+    Our matrices are small or already split over our pool, and BLAS's own threads would only spin.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._limits = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._limits.enter_context(_libraries().limit(limits=1, user_api="blas"))
+            self._inside += 1
+
+    def __exit__(self, *failure: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limits.close()
+
+
+_libraries = cache(ThreadpoolController)
+one_blas_thread = _OneBlasThread()
 
 
 @contextmanager

@@ -54,6 +54,19 @@ def test_a_saved_memory_is_learned_changed_and_asked(nearkin, customers, tmp_pat
     assert_frame_equal(pl.read_excel(tmp_path / "out.xlsx"), expected, check_dtypes=False)
 
 
+def test_a_row_is_explained_and_a_table_evaluated(nearkin, customers, tmp_path):
+    expected = str(load(tmp_path / "m.kin").explain(tmp_path / "now.csv", "C0503")) + "\n"
+    for line in "m.kin now.csv C0503", "m.kin now.csv --id C0503", "past.csv now.csv --target left --row 2":
+        assert nearkin(f"explain {line}").stdout == expected
+    customers[500:].write_csv(tmp_path / "test.csv")
+    run = nearkin("evaluate past.csv test.csv --target left --keep 200 --balance -o metrics.csv")
+    assert all(
+        words in run.stdout for words in ("On 100 ", "as_yes", "total_lift", "each k", "Learning curve")
+    )
+    assert "200 rows (of 500 read)" in run.stderr
+    assert "auc" in pl.read_csv(tmp_path / "metrics.csv")["metric"]
+
+
 def test_help_imports_nothing_heavy(python):
     run = python("-X", "importtime", "-m", "nearkin", "predict", "--help")
     assert "--dayfirst" in run.stdout

@@ -23,6 +23,8 @@ def repeated(*values):
         ("x", [*map(str, np.arange(N - 1) * 1.5), "about 3"], "number"),
         ("age", list(range(20, 20 + N)), "number"),
         ("paid", [7 * row for row in range(N)], "number"),
+        ("x", ["0770", *(str(700 + 37 * (row % 30)) for row in range(N - 1))], "number"),
+        ("x", [*(str(row * 1.5) for row in range(18)), *["tbd"] * 22], "number"),
         ("x", repeated("1", "2", "3", "4+"), "category"),
         ("x", repeated("1 year", "2 days", "3 weeks"), "category"),
         ("x", repeated("02138", "94704"), "category"),

@@ -4,12 +4,11 @@ import numpy as np
 import oracle
 import polars as pl
 import pytest
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import log_loss, precision_score, recall_score, roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from nearkin import Memory, fields
-from nearkin.memory.quality import Quality
-from nearkin.memory.reasoner import Answers
+from nearkin.memory.metrics import measure
 
 
 def made_up(random, rows):
@@ -42,6 +41,7 @@ def declared(kinds):
     }
 
 
+@pytest.mark.filterwarnings("ignore:The memory already had")
 @pytest.mark.parametrize("seed", range(60))
 def test_answers_and_neighbors_are_the_oracles(seed):
     random = np.random.default_rng(seed)
@@ -120,9 +120,10 @@ def test_metrics_are_scikit_learns():
     random = np.random.default_rng(0)
     scores = random.integers(1, 10, 400) / 10
     outcomes, shares = (random.random(400) < scores).astype(float), np.column_stack([1 - scores, scores])
-    quality = Quality.of(Answers((scores > 0.5) * 1.0, shares, scores == 0.5), outcomes, outcomes, positive=1)
-    assert quality.metrics["auc"] == pytest.approx(roc_auc_score(outcomes, scores))
-    assert quality.metrics["log_loss"] == pytest.approx(log_loss(outcomes, scores))
+    figures = measure((scores > 0.5) * 1.0, shares, outcomes, positive=1)
+    assert figures["auc"] == pytest.approx(roc_auc_score(outcomes, scores))
+    assert figures["log_loss"] == pytest.approx(log_loss(outcomes, scores))
+    assert figures["precision"] == pytest.approx(precision_score(outcomes, scores > 0.5))
+    assert figures["recall"] == pytest.approx(recall_score(outcomes, scores > 0.5))
     assert (scores == 0.9).sum() >= 40  # so the top tenth lies within that score
-    assert quality.metrics["lift"] == pytest.approx(outcomes[scores == 0.9].mean() / outcomes.mean())
-    assert (quality.baseline["auc"], quality.baseline["lift"]) == pytest.approx((0.5, 1))
+    assert figures["lift"] == pytest.approx(outcomes[scores == 0.9].mean() / outcomes.mean())

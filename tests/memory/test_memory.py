@@ -18,7 +18,7 @@ SMALL = pl.DataFrame({"id": ["a", "b", "c", "d"], "x": [1, 2, 8, 9], "plan": lis
 def test_results_have_the_documented_columns(customers):
     memory, now = Memory.learn(customers, "LEFT "), customers.head(3)
     assert memory.predict(now, neighbors=2, carry=["Plan"]).columns == [
-        *["customer_id", "prediction", "confidence", "p_no", "p_yes", "tied", "note"],
+        *["customer_id", "prediction", "confidence", "p_no", "p_yes", "tied", "match", "note"],
         *["neighbor_1", "neighbor_2", "plan"],
     ]
     assert memory.neighbors(now).columns == [
@@ -29,7 +29,14 @@ def test_results_have_the_documented_columns(customers):
         "weight",
         "outcome",
     ]
-    assert Memory.learn(customers, "bill").predict(now).columns == ["customer_id", "prediction", "note"]
+    assert Memory.learn(customers, "bill").predict(now).columns == [
+        "customer_id",
+        "prediction",
+        "low",
+        "high",
+        "match",
+        "note",
+    ]
     assert Memory.learn(customers).neighbors(now)["rank"].to_list() == [1, 2, 3, 4, 5] * 3
 
 
@@ -108,6 +115,12 @@ def test_quality_finds_nothing_in_noise():
     assert Memory.learn(noise, "y").quality.metrics["auc"] == pytest.approx(0.5, abs=0.06)
 
 
+def test_quality_is_not_biased_among_twins():
+    random = np.random.default_rng(0)
+    twins = {"side": random.choice(["l", "r"], 20_000), "y": random.choice(["a", "b"], 20_000)}
+    assert Memory.learn(twins, "y", distance="sum").quality.metrics["auc"] == pytest.approx(0.5, abs=0.03)
+
+
 def test_quality_is_not_flattered_by_rows_that_were_entered_twice(customers):
     once, twice = (
         Memory.learn(customers, "left"),
@@ -118,12 +131,40 @@ def test_quality_is_not_flattered_by_rows_that_were_entered_twice(customers):
 
 def test_added_rows_count_at_once_under_the_old_scale():
     memory = Memory.learn(SMALL, "y", k=1, distance="sum")
-    assert memory.add({"ID": [7], "x": ["101"], "plan": ["a new one"], "y": ["maybe"]}) == 1
+    with pytest.warns(NearkinWarning, match='new classes: "maybe"'):
+        assert memory.add({"ID": [7], "x": ["101"], "plan": ["a new one"], "y": ["maybe"]}) == 1
     now = {"x": [97], "plan": ["A new one"]}
     assert memory.neighbors(now).select("neighbor", "distance", "outcome").row(0) == ("7", 0.5, "maybe")
     assert memory.predict(now).select("p_maybe", "note").row(0) == (1, None)
 
 
+def test_adding_a_row_again_is_reported():
+    with pytest.warns(NearkinWarning, match="already had 2 rows"):
+        Memory.learn(SMALL, "y").add(SMALL.head(2))
+
+
+def test_an_id_matches_however_pandas_wrote_it():
+    memory = Memory.learn({"id": ["1.0", "2.0", None], "x": [1, 2, 3]})
+    assert memory.neighbors({"id": [1], "x": [1]}, k=1)["neighbor"].item() == "2.0"
+    assert memory.forget([1, 2.0]) == 2
+
+
+def test_odd_pandas_types_are_read():
+    table = pd.DataFrame(
+        {
+            "band": pd.cut([1, 5, 9, 9], 2),
+            "month": pd.period_range("2024-01", periods=4, freq="M"),
+            "wait": pd.to_timedelta([1, 2, 30, 4], "D"),
+            "^a.*$": [1.5, 2, 3, 4],
+        }
+    )
+    memory = Memory.learn(table)
+    assert memory.fields["kind"].to_list() == ["category", "date", "number", "number"]
+    as_text = table.astype({"band": str, "month": str, "wait": str})[2:3]
+    assert memory.neighbors(as_text, k=1)["distance"].item() == 0
+
+
+@pytest.mark.filterwarnings("ignore:k is")
 def test_a_forgotten_row_is_gone_from_answers_and_from_the_file(tmp_path):
     secret = pl.DataFrame({"id": ["Zelda"], "x": [5.4321], "plan": ["royal"], "y": ["crowned"]})
     table = pl.concat([SMALL, secret, secret], how="vertical_relaxed").cast(
@@ -162,7 +203,7 @@ def test_threads_may_ask_at_once(customers):
 
 def test_a_list_that_would_fill_the_machine_is_refused(monkeypatch):
     monkeypatch.setattr(neighbors, "MOST_LINES", 1000)
-    memory = Memory.learn({"x": [1, 2] * 300, "y": ["a", "b"] * 300}, "y", k=1)
+    memory = Memory.learn({"x": [1, 2] * 300, "y": ["a", "a", "b"] * 200}, "y", k=1)
     with pytest.raises(NearkinError, match="Give a small k"):
         memory.neighbors({"x": [1] * 4})
 
@@ -181,7 +222,7 @@ def test_a_list_that_would_fill_the_machine_is_refused(monkeypatch):
         (SMALL, {"target": "y", "id": "y"}, "both the target and the id"),
         (SMALL, {"target": "y", "ignore": "x", "fields": {"X": "number"}}, "both a field and ignored"),
         (SMALL, {"distance": "cosine"}, "Choose from"),
-        (SMALL, {"distance": "auto"}, "need a target"),
+        (SMALL, {"distance": "auto"}, "needs a target"),
         (SMALL, {"k": 0}, "whole number from 1"),
         (SMALL, {"k": 2.5}, "whole number from 1"),
         (SMALL, {"fields": {"x": "integer"}}, "Choose from number"),

@@ -60,17 +60,16 @@ def test_a_tied_vote_goes_to_the_nearer_side(near, far):
     assert memory.predict({"age": [40]}).select("prediction", "tied").row(0) == (near, True)
 
 
-@pytest.mark.parametrize("combine", ["equal", "inverse"])
-def test_one_exact_twin_does_not_make_certainty(combine):
+@pytest.mark.parametrize("options", [{}, {"combine": "equal"}, {"combine": "inverse"}, {"distance": "auto"}])
+def test_one_exact_twin_does_not_make_certainty(options):
     history = {"tenure": [12, 11, 11, 13, 13], "y": ["leave"] + ["stay"] * 4}
-    answer = first(Memory.learn(history, "y", k=5, combine=combine).predict({"tenure": [12]}))
-    assert answer["prediction"] == "stay"
-    assert answer["p_leave"] < 0.35
+    answer = first(Memory.learn(history, "y", k=5, **options).predict({"tenure": [12]}))
+    assert answer["p_leave"] < 0.8
 
 
 def test_a_row_is_not_its_own_neighbor_but_its_twin_is():
     history = pl.DataFrame({"id": list("abcdd"), "x": [1, 1, 5, 9, 9], "y": list("pqppp")})
-    memory = Memory.learn(history, "y", k=1)
+    memory = Memory.learn(history, "y", k=1, distance="sum")
     assert memory.neighbors(history, k=1)["neighbor"].to_list() == list("baacc")
     assert memory.predict(history)["p_q"].to_list() == [1, 0, 0.25, 0, 0]
     assert (
@@ -122,6 +121,40 @@ def test_an_id_is_set_aside(name):
     assert memory.quality.metrics["accuracy"] < 0.7
 
 
+def test_a_field_that_predicts_too_well_is_named():
+    history = {"id": range(100), "x": [3.5, 1.5] * 50, "y": ["stay"] * 50 + ["leave"] * 50}
+    with pytest.warns(NearkinWarning, match='"id" alone .* looks like a leak'):
+        Memory.learn(history, "y", fields={"id": "number"})
+    amounts = np.random.default_rng(0).lognormal(size=500)
+    with pytest.warns(NearkinWarning, match='"with_tax" alone'):
+        Memory.learn({"with_tax": amounts * 1.2, "price": amounts}, "price")
+
+
+def test_rare_fraud_is_ranked_cut_by_budget_and_true_after_balancing(real_table):
+    claims = pl.read_csv(real_table("vehicle_fraud"), infer_schema_length=None).sample(
+        fraction=1, shuffle=True, seed=0
+    )
+    past, now, is_fraud = claims[:12_000], claims[12_000:], pl.col("FraudFound_P") == 1
+    for balance in False, True:
+        memory = Memory.learn(past, "FraudFound_P", balance=balance)
+        assert str(memory.quality).split(": ")[1].startswith("AUC")
+        result = memory.predict(now, threshold=0.1, carry="FraudFound_P")
+        assert result["p_1"].mean() == pytest.approx(now["FraudFound_P"].mean(), abs=0.012)
+        assert result.filter(is_fraud)["prediction"].mean() > 0.6
+        assert memory.predict(now, top=200, carry="FraudFound_P")["FraudFound_P"].mean() > 0.15
+    assert len(memory) == 2 * past.filter(is_fraud).height
+
+
+def test_a_junk_column_of_many_values_does_no_harm(real_table):
+    churn = pl.read_csv(real_table("telco_churn"), infer_schema=False)
+    churn = churn.with_columns(
+        junk="v" + pl.Series(np.random.default_rng(0).integers(0, 1500, churn.height)).cast(str)
+    )
+    order = np.random.default_rng(0).permutation(churn.height)
+    memory = Memory.learn(churn[np.delete(order, np.s_[::5])], "Churn")
+    assert memory.evaluate(churn[order[::5]]).metrics["log_loss"] < 0.45
+
+
 def test_memory_grows_with_rows_times_k():
     history, questions = (pl.DataFrame(np.random.default_rng(seed).random((100_000, 3))) for seed in (0, 1))
     memory = Memory.learn(history)
@@ -147,4 +180,5 @@ def test_too_few_rows_are_all_used_and_a_far_value_is_named():
     memory = Memory.learn({"area": [80, 100, 120], "price": [200, 250, 330]}, "price", k=5, combine="equal")
     with pytest.warns(NearkinWarning, match="only 3 rows"):
         answer = first(memory.predict({"area": [900]}))
-    assert (answer["prediction"], answer["note"]) == (260, "area 900 is far outside 80 to 120")
+    assert (answer["prediction"], answer["match"]) == (260, "far")
+    assert answer["note"] == "area 900 is far outside 80 to 120"

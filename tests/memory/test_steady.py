@@ -30,6 +30,14 @@ def assert_same(memory, other, now):
     assert_frame_equal(other.neighbors(now, k=4).select(shown), memory.neighbors(now, k=4).select(shown))
 
 
+def test_amounts_do_not_depend_on_the_order_of_rows_or_columns(tables):
+    shuffled = tables[0].sample(fraction=1, shuffle=True, seed=1)[:, ::-1]
+    first, second = (
+        Memory.learn(past, "support_calls", task="number", keep=900) for past in (tables[0], shuffled)
+    )
+    assert_same(first, second, tables[1])
+
+
 def test_row_order_changes_nothing(tables, memory):
     assert_same(memory, Memory.learn(tables[0].sample(fraction=1, shuffle=True, seed=1), "left"), tables[1])
 

@@ -62,8 +62,8 @@ def test_a_point_between_semicolons_is_unclear(write):
         (["1.2", "1,200.5"], "1,234", 1, "as in the history"),
         (["31/01/2024", "02/12/2023"], "01/02/2024", 0, "day first, as in the history"),
         (["01/31/2024", "01/01/2024"], "01/02/2024", 1, "month first, as in the history"),
-        (["1", "12"], "11%", 1, "12% was read as 12"),
-        (["5%", "40%"], "6", 0, "12 was read as 12%"),
+        (["1", "12"], "11%", 1, "50% in .* is read as 50\\."),
+        (["5%", "40%"], "6", 0, "0.5 in .* is read as 0.5%"),
     ],
 )
 def test_the_historys_spelling_settles_a_new_file(history, cell, neighbor, notice):
@@ -73,7 +73,8 @@ def test_the_historys_spelling_settles_a_new_file(history, cell, neighbor, notic
 
 @pytest.mark.parametrize(("history", "cell"), [([0.05, 0.4], "40%"), (["5%", "40%"], 0.4)])
 def test_a_percentage_is_its_fraction(history, cell):
-    assert Memory.learn({"x": history}).neighbors({"x": [cell]}, k=1)["distance"].item() == 0
+    with pytest.warns(NearkinWarning, match="percent signs"):
+        assert Memory.learn({"x": history}).neighbors({"x": [cell]}, k=1)["distance"].item() == 0
 
 
 def test_dates_of_many_spellings_share_a_column():

@@ -24,6 +24,8 @@ for command in (
     memory.learn,
     memory.predict,
     memory.neighbors,
+    memory.explain,
+    memory.evaluate,
     memory.add,
     memory.forget,
     memory.info,

@@ -36,8 +36,8 @@ def demo(
     predictions = memory.predict(now)
     show_frame(predictions)
     riskiest = now[predictions["p_yes"].arg_max()]
-    screen.print(f"\nThe past customers most like {riskiest['customer_id'].item()}", style="bold")
-    show_frame(memory.neighbors(riskiest, k=5))
+    screen.print("\nWhy?", style="bold")
+    screen.print(str(memory.explain(riskiest)))
     screen.print("\nOn your own files: nearkin predict past.csv now.csv --target left")
 
 

@@ -10,12 +10,13 @@ from typer import Argument, Option
 
 import nearkin
 from nearkin.cli.options import Carry, Learning, Out, Reading, with_groups
-from nearkin.cli.output import check_destination, console, deliver, harmless, say, show_columns
-from nearkin.errors import NearkinError, counted
+from nearkin.cli.output import check_destination, console, deliver, say, show_columns, show_frame
+from nearkin.errors import NearkinError, counted, harmless
 
 if TYPE_CHECKING:
     from nearkin import Memory
 
+SHOWN_PAIRS = 150  # of an actual and a predicted class; a larger table helps nobody on a screen
 SHOWN_FIELDS = 30  # `learn` keeps to one screen; `info` shows them all
 
 Saved = Annotated[Path, Argument(metavar="FILE.kin", help="A memory that learn saved.")]
@@ -47,6 +48,14 @@ def predict(
     past: Past,
     now: Now,
     out: Out = None,
+    reasons: Annotated[int, Option(metavar="N", help="Give the N strongest reasons for each row.")] = 0,
+    threshold: Annotated[
+        float | None, Option(metavar="SHARE", help="Predict the positive class from this probability on.")
+    ] = None,
+    top: Annotated[int | None, Option(metavar="N", help="Give only the N highest rows.")] = None,
+    coverage: Annotated[
+        float | None, Option(metavar="SHARE", help="What low and high should cover; 0.8.")
+    ] = None,
     neighbors: Annotated[int, Option(metavar="N", help="Name the N nearest past cases of each row.")] = 0,
     carry: Carry = None,
     *,
@@ -54,10 +63,20 @@ def predict(
     reading: Reading,
 ) -> None:
     """Give each new row a prediction and a confidence."""
-    if not _is_saved(past) and learning.target is None:
-        raise NearkinError(f"Name the column of {past} to predict, with --target.")
+    if not _is_saved(past) and learning.target is None and top is None:
+        raise NearkinError("Name the column to predict with --target, or list the oddest rows with --top N.")
     memory = _recall(past, now, out, learning, reading)
-    deliver(memory.predict(now, neighbors=neighbors, carry=carry or (), **reading.keywords()), out)
+    result = memory.predict(
+        now,
+        reasons=reasons,
+        neighbors=neighbors,
+        threshold=threshold,
+        top=top,
+        coverage=coverage,
+        carry=carry or (),
+        **reading.keywords(),
+    )
+    deliver(result, out)
 
 
 @with_groups
@@ -79,6 +98,57 @@ def neighbors(
     deliver(
         memory.neighbors(now, learning.k, by_field=by_field, carry=carry or (), **reading.keywords()), out
     )
+
+
+@with_groups
+def explain(
+    past: Past,
+    now: Now,
+    case: Annotated[str | None, Argument(metavar="[ID]", help="The id of the row to explain.")] = None,
+    row: Annotated[int | None, Option(metavar="N", help="Or its number, from 0.")] = None,
+    *,
+    learning: Learning,
+    reading: Reading,
+) -> None:
+    """Say in words why one row gets its answer.
+
+    With a .kin file, which knows its id column, --id also names the row.
+    """
+    if _is_saved(past) and case is None:
+        case, learning = learning.id, replace(learning, id=None)
+    print(_recall(past, now, None, learning, reading).explain(now, case, row, **reading.keywords()))
+
+
+@with_groups
+def evaluate(
+    past: Past,
+    test: Annotated[str, Argument(metavar="TEST", help="Other cases, with their outcomes.")],
+    out: Out = None,
+    *,
+    learning: Learning,
+    reading: Reading,
+) -> None:
+    """Judge the answers on cases whose outcomes are known. With -o, write the metrics as a table."""
+    import polars as pl
+
+    evaluation = _recall(past, test, out, learning, reading).evaluate(test, **reading.keywords())
+    rows = [(name, value, evaluation.baseline.get(name)) for name, value in evaluation.metrics.items()]
+    if out is not None:
+        deliver(pl.DataFrame(rows, ["metric", "value", "baseline"], orient="row"), out)
+    screen = console(stderr=False)
+    screen.print(*map(harmless, str(evaluation).splitlines()), sep="\n")
+    tables = {
+        "Actual against predicted": evaluation.confusion
+        if 0 < len(evaluation.pairs) <= SHOWN_PAIRS
+        else None,
+        "Gains": evaluation.gains if evaluation.found else None,
+        "Loss for each k": evaluation.by_k,
+        "Learning curve": evaluation.learning_curve,
+    }
+    for title, table in tables.items():
+        if table is not None:
+            screen.print(f"\n{title}", style="bold")
+            show_frame(table)
 
 
 @with_groups
@@ -108,7 +178,10 @@ def forget(
 
 def info(saved: Saved) -> None:
     """Show what a saved memory holds."""
-    show_summary(nearkin.load(saved), stderr=False, most=None)
+    memory = nearkin.load(saved)
+    show_summary(memory, stderr=False, most=None)
+    for warning in memory.quality.warnings if memory.target else ():
+        print(harmless(warning))
 
 
 def show_summary(memory: "Memory", *, stderr: bool, most: int | None = SHOWN_FIELDS) -> None:

@@ -49,9 +49,9 @@ class Learning:
 
     target: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")] = None
     task: Annotated[str | None, Option(metavar="KIND", help="class or number.")] = None
-    positive: Annotated[str | None, Option(metavar="CLASS", help="The class that AUC and lift speak of.")] = (
-        None
-    )
+    positive: Annotated[
+        str | None, Option(metavar="CLASS", help="The class that lift and reasons speak of.")
+    ] = None
     id: Annotated[str | None, Option(metavar="COLUMN", help="The column that names a row.")] = None
     ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave a column out.")] = None
     field: Annotated[
@@ -61,12 +61,21 @@ class Learning:
             help="How to compare a column: zip=category, age=number,scale=rank,weight=2.",
         ),
     ] = None
-    distance: Annotated[str | None, Option(metavar="NAME", help="sum, mean, euclidean or auto.")] = None
-    combine: Annotated[str | None, Option(metavar="NAME", help="equal, inverse or median.")] = None
+    distance: Annotated[str | None, Option(metavar="NAME", help="learned, sum, mean, euclidean or auto.")] = (
+        None
+    )
+    combine: Annotated[str | None, Option(metavar="NAME", help="kernel, equal, inverse or median.")] = None
     k: Annotated[int | None, Option("-k", "--k", metavar="N", help="The number of neighbors.")] = None
+    adjust: Annotated[bool | None, Option("--adjust/--no-adjust", help="Adjust comparables, or not.")] = None
+    balance: Annotated[bool | None, Option("--balance", help="Keep as many rows of each class.")] = None
+    keep: Annotated[float | None, Option(metavar="N", help="Shrink the memory to N rows, or to a share.")] = (
+        None
+    )
 
     def keywords(self) -> dict[str, Any]:
-        keywords = asdict(self)
+        keywords: dict[str, Any] = asdict(self) | {"balance": bool(self.balance)}
+        if self.keep is not None and self.keep > 1 and self.keep.is_integer():
+            keywords["keep"] = int(self.keep)
         return keywords | {"fields": dict(map(_parse_field, keywords.pop("field") or ()))}
 
     def given(self) -> list[str]:

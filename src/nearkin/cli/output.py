@@ -1,12 +1,11 @@
 """Results go to standard output or a file. Everything else goes to standard error."""
 
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nearkin.errors import NearkinError, counted
+from nearkin.errors import NearkinError, counted, harmless
 
 if TYPE_CHECKING:
     import polars as pl
@@ -14,13 +13,6 @@ if TYPE_CHECKING:
 
 SHOWN_ROWS = 40
 LONGEST_CELL = 100
-
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-
-
-def harmless(text: str) -> str:
-    """Text that cannot move the cursor, change colors or reorder a line."""
-    return _CONTROLS.sub(lambda control: control[0].encode("unicode_escape").decode(), text)
 
 
 def console(*, stderr: bool) -> "Console":

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Floats
+from nearkin.arrays import Flags, Floats
 from nearkin.fields.field import Notes, check_weight
 from nearkin.fields.ruler import Difference, Ruler, Scale, check_ruler
 from nearkin.search import Term
@@ -29,8 +29,13 @@ class Amount:
 @dataclass(frozen=True, eq=False)
 class FittedAmount(ABC):
     name: str
-    weight: float
+    weight: float | None
     ruler: Ruler
+    term_labels: ClassVar[tuple[None]] = (None,)
+
+    @property
+    def has_own_terms(self) -> bool:
+        return self.ruler.is_own
 
     @staticmethod
     @abstractmethod
@@ -58,6 +63,9 @@ class FittedAmount(ABC):
         for row in self.ruler.is_far(amounts).nonzero()[0].tolist():
             notes[row] = f"{self.name} {self.show(amounts[row])} is far outside {self.extent()}"
         return notes
+
+    def is_far(self, values: pl.Series) -> Flags:
+        return self.ruler.is_far(self.amounts(values))
 
     def extent(self) -> str:
         if self.ruler.low == -np.inf:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import polars as pl
 
-from nearkin.arrays import Floats, Integers
+from nearkin.arrays import Flags, Floats, Integers
 from nearkin.errors import counted, quote
-from nearkin.fields.field import Notes, check_weight
+from nearkin.fields.field import Notes, check_weight, own_weight
 from nearkin.search import MATCH, Term
 from nearkin.tables import Cells, Table
 from nearkin.tables.labels import UNSEEN, Labels, as_text, blanks_of
@@ -18,7 +19,7 @@ class Category:
     """Values that match (distance 0) or do not (1), whatever their case and spacing. A blank is one of them.
 
     Args:
-        weight: How much the field counts; 1 by default.
+        weight: How much the field counts. By default it is learned, or else 1.
     """
 
     weight: float | None = None
@@ -29,15 +30,20 @@ class Category:
     def fit(self, table: Table, name: str) -> tuple["FittedCategory", Cells]:
         text = as_text(table.column(name))
         labels = Labels.of(text, blanks_of(name, text, table.reading.missing))
-        return FittedCategory(name, 1.0 if self.weight is None else float(self.weight), labels), Cells(text)
+        return FittedCategory(name, own_weight(self.weight), labels), Cells(text)
 
 
 @dataclass(frozen=True, eq=False)
 class FittedCategory:
     kind: ClassVar[str] = "category"
     name: str
-    weight: float
+    has_own_terms: ClassVar[bool] = True
+    weight: float | None
     labels: Labels
+
+    @property
+    def term_labels(self) -> list[Labels]:
+        return [self.labels]
 
     def read(self, table: Table) -> Cells:
         return Cells(as_text(table.column(self.name)))
@@ -64,7 +70,18 @@ class FittedCategory:
         }
         return {row: notes[text] for row, text in zip(rows.tolist(), unseen, strict=True)}
 
+    def is_far(self, values: pl.Series) -> Flags:
+        return np.zeros(len(values), np.bool_)
+
+    def texts(self, values: pl.Series) -> pl.Series:
+        codes = self.labels.codes(values)
+        names = pl.Series([*self.labels.names, None, None], dtype=pl.String)[codes]
+        return names.zip_with(pl.Series(codes != UNSEEN), values.str.strip_chars())
+
     def describe(self) -> str:
+        return self.extent()
+
+    def extent(self) -> str:
         return counted(len(self.labels.names), "value") + (
             " and blank" if self.labels.blank != UNSEEN else ""
         )
@@ -75,5 +92,5 @@ class FittedCategory:
     @classmethod
     def restore(cls, settings: dict[str, Any], values: pl.Series) -> Self:
         return cls(
-            settings["name"], float(settings["weight"]), Labels.of(values, frozenset(settings["blanks"]))
+            settings["name"], own_weight(settings["weight"]), Labels.of(values, frozenset(settings["blanks"]))
         )

@@ -8,6 +8,7 @@ import polars as pl
 
 from nearkin.arrays import Floats
 from nearkin.fields.amount import Amount, FittedAmount
+from nearkin.fields.field import own_weight
 from nearkin.fields.ruler import Ruler
 from nearkin.tables import Cells, Table
 from nearkin.tables.dates import read_dates
@@ -23,7 +24,7 @@ class Date(Amount):
     def fit(self, table: Table, name: str) -> tuple["FittedDate", Cells]:
         cells, dayfirst = read_dates(table, name)
         ruler = Ruler.fit(FittedDate.amounts(cells.values), self.scale, self.difference, DAY)
-        return FittedDate(name, 1.0 if self.weight is None else float(self.weight), ruler, dayfirst), cells
+        return FittedDate(name, own_weight(self.weight), ruler, dayfirst), cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,9 @@ class FittedDate(FittedAmount):
     def read(self, table: Table) -> Cells:
         return read_dates(table, self.name, self.dayfirst)[0]
 
+    def texts(self, values: pl.Series) -> pl.Series:
+        return values.dt.to_string("%Y-%m-%d %H:%M:%S").str.strip_suffix(" 00:00:00")
+
     def describe(self) -> str:
         return f"{self.extent()}, {self.ruler.describe(DAY)}"
 
@@ -51,4 +55,4 @@ class FittedDate(FittedAmount):
     @classmethod
     def restore(cls, settings: dict[str, Any], values: pl.Series) -> Self:
         ruler = Ruler.restore(settings, cls.amounts(values))
-        return cls(settings["name"], float(settings["weight"]), ruler, settings["dayfirst"])
+        return cls(settings["name"], own_weight(settings["weight"]), ruler, settings["dayfirst"])

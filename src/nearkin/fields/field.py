@@ -8,10 +8,11 @@ from typing import Any, ClassVar, Protocol, Self, TypeAlias
 import polars as pl
 from numpy.typing import NDArray
 
-from nearkin.arrays import Floats
+from nearkin.arrays import Flags, Floats
 from nearkin.errors import NearkinError, quote
 from nearkin.search import Term
 from nearkin.tables import Cells, Table
+from nearkin.tables.labels import Labels
 
 BLANK_COST = 0.5  # of a blank against anything, another blank included
 
@@ -27,7 +28,16 @@ class Fitted(Protocol):
     def name(self) -> str: ...
 
     @property
-    def weight(self) -> float: ...
+    def weight(self) -> float | None:
+        """The user's own, if any."""
+
+    @property
+    def has_own_terms(self) -> bool:
+        """Whether the user chose how values are compared, so that a learned distance must keep to it."""
+
+    @property
+    def term_labels(self) -> Sequence[Labels | None]:
+        """For each term that matches codes, what they stand for."""
 
     def read(self, table: Table) -> Cells:
         """This field's values in a table, in the user's own units."""
@@ -44,8 +54,17 @@ class Fitted(Protocol):
     def notes(self, values: pl.Series, coordinates: Floats) -> Notes:
         """What is odd about each value that is."""
 
+    def is_far(self, values: pl.Series) -> Flags:
+        """Which values lie far outside the history's."""
+
+    def texts(self, values: pl.Series) -> pl.Series:
+        """Values as a person would write them, with null for a blank."""
+
+    def extent(self) -> str:
+        """The history's values, in a few words."""
+
     def describe(self) -> str:
-        """How the field is compared, in a few words."""
+        """The same, and how the field's own terms compare them."""
 
     def settings(self) -> dict[str, Any]:
         """What `restore` needs besides the values, as JSON."""
@@ -64,6 +83,10 @@ class Field(Protocol):
 def is_amount(value: object) -> bool:
     """Whether an option's value is a finite number."""
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def own_weight(weight: float | None) -> float | None:
+    return None if weight is None else float(weight)
 
 
 def check_weight(weight: float | None) -> None:

@@ -9,9 +9,11 @@ import polars as pl
 from nearkin.arrays import Floats
 from nearkin.errors import notify, quote
 from nearkin.fields.amount import Amount, FittedAmount
+from nearkin.fields.field import own_weight
 from nearkin.fields.ruler import Ruler
 from nearkin.tables import Cells, Table
 from nearkin.tables.dates import SERIAL_DAYS, SPREADSHEET_EPOCH, read_dates
+from nearkin.tables.labels import as_text
 from nearkin.tables.numbers import Spelling, read_numbers
 
 
@@ -23,13 +25,13 @@ class Number(Amount):
         scale: `"range"` (the default), `"standard"`, `"rank"`, `"none"`, a number to divide by, or a
             stated range as `(low, high)`.
         difference: `"absolute"` or `"squared"`.
-        weight: How much the field counts; 1 by default.
+        weight: How much the field counts. By default it is learned, or else 1.
     """
 
     def fit(self, table: Table, name: str) -> tuple["FittedNumber", Cells]:
         cells, spelling = read_numbers(table, name)
         ruler = Ruler.fit(FittedNumber.amounts(cells.values), self.scale, self.difference)
-        return FittedNumber(name, 1.0 if self.weight is None else float(self.weight), ruler, spelling), cells
+        return FittedNumber(name, own_weight(self.weight), ruler, spelling), cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +54,15 @@ class FittedNumber(FittedAmount):
             and SERIAL_DAYS[0] <= self.ruler.low <= self.ruler.high < SERIAL_DAYS[1]
         ):
             return self._with_dates(table, cells)
-        if (spelling.unit == "%") == (self.spelling.unit == "%") or not self._is_in_points(cells, spelling):
+        if (spelling.unit == "%") == (self.spelling.unit == "%"):
             return cells
-        example = "12% was read as 12" if spelling.unit == "%" else "12 was read as 12%"
-        notify(f"In column {quote(self.name)} of {table.name}, {example}, which fits the history.")
-        values = cells.values.cast(pl.Float64)
-        return cells._replace(values=(values * 100).round(12) if spelling.unit == "%" else values / 100)
+        values, in_points = cells.values.cast(pl.Float64), self._is_in_points(cells, spelling)
+        where = f"column {quote(self.name)} of {table.name}"
+        if spelling.unit != "%":
+            notify(f"The history has percent signs, so 0.5 in {where} is {'0.5%' if in_points else '50%'}.")
+            return cells._replace(values=values / 100) if in_points else cells
+        notify(f"The history has no percent signs, so 50% in {where} is read as {50 if in_points else 0.5}.")
+        return cells._replace(values=(values * 100).round(12)) if in_points else cells
 
     def _with_dates(self, table: Table, cells: Cells) -> Cells:
         """A history's dates may have come as a spreadsheet's day numbers, and a later file's as dates."""
@@ -74,6 +79,9 @@ class FittedNumber(FittedAmount):
             return history > 1
         return bool((np.abs(self.amounts(cells.values)) > max(1, 3 * history)).any())
 
+    def texts(self, values: pl.Series) -> pl.Series:
+        return as_text(values.round_sig_figs(10) if values.dtype == pl.Float64 else values)
+
     def describe(self) -> str:
         return f"{self.extent()}, {self.ruler.describe()}"
 
@@ -86,4 +94,4 @@ class FittedNumber(FittedAmount):
             Ruler.restore(settings, cls.amounts(values)),
             Spelling(settings["decimal"], settings["unit"]),
         )
-        return cls(settings["name"], float(settings["weight"]), ruler, spelling)
+        return cls(settings["name"], own_weight(settings["weight"]), ruler, spelling)

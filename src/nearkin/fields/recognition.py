@@ -20,7 +20,6 @@ SAMPLE = 2000
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "pk", "pid", "identifier"}
 _COUNTER_NAME = re.compile(r"(.* )?(no|nr|number|code|ref)|row|index|order|rownames|unnamed")
-_CODE = r"^\s*(0[0-9]+|[0-9]{16,})\s*$"  # digits that would not survive as a number
 
 
 class Looks(StrEnum):
@@ -68,17 +67,17 @@ def kind_of(table: Table, name: str) -> Looks:
     cells = table.column(name)
     if isinstance(cells.dtype, pl.Date | pl.Datetime):
         return Looks.DATE
-    if cells.dtype.is_float() or isinstance(cells.dtype, pl.Duration | pl.Decimal):
+    if cells.dtype.is_float() or isinstance(cells.dtype, pl.Duration | pl.Time | pl.Decimal):
         return Looks.NUMBER
     if cells.dtype.is_integer() and not _may_be_dates(name):
         return Looks.CATEGORY if (cells.cast(pl.Float64).abs() >= 1e15).any() else Looks.NUMBER
     text = as_text(cells).drop_nulls()
     if text.cast(pl.Float64, strict=False).null_count() == 0 and not _may_be_dates(name):
-        return Looks.CATEGORY if text.str.contains(_CODE).any() else Looks.NUMBER
+        return Looks.CATEGORY if _are_codes(text) else Looks.NUMBER
     counts = text.alias("text").value_counts().filter(~is_blank(pl.first()))  # type: ignore[arg-type]
     if counts.is_empty() or not counts["text"].str.contains(r"\d").any():
         return Looks.CATEGORY
-    has_codes = counts["text"].str.contains(_CODE).any()
+    has_codes = _are_codes(counts["text"])
     counts = counts.bottom_k(SAMPLE, by=pl.col("text").hash())
     is_number = could_be_numbers(counts["text"])
     is_date = pl.Series(map(has_date_shape, counts["text"]))
@@ -90,11 +89,21 @@ def kind_of(table: Table, name: str) -> Looks:
 def is_named_id(name: str) -> bool:
     """`id`, `customerID` and `order_id` are; `paid` is not."""
     words = _words(name)
-    return bool(words) and (words[-1] in _ID_WORDS or words[0] == "id")
+    return bool(words) and (words[-1] in _ID_WORDS or words[0] == "id") and "per" not in words
 
 
 def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def _are_codes(text: pl.Series) -> bool:
+    """Whether digits would not survive as numbers: they are very long, or leading zeros are their way."""
+    digits = text.filter(text.str.contains(r"^\s*(0[0-9]+|[0-9]{16,})\s*$")).str.strip_chars()
+    if digits.is_empty():
+        return False
+    lengths = text.str.strip_chars().str.len_bytes()
+    is_padded = (lengths == len(digits[0])).all() or len(digits) > max(1, STRAY_CELLS * len(text))
+    return is_padded or (digits.str.len_bytes() >= 16).any()
 
 
 def _may_be_dates(name: str) -> bool:
@@ -121,4 +130,5 @@ def _prevail(fits: pl.Series, counts: pl.Series) -> bool:
     fitting, cells, strays = int(fits.sum()), int(counts.sum()), int(counts.filter(~fits).sum())
     if 2 * fitting <= len(fits):
         return False
-    return strays <= max(1, STRAY_CELLS * cells) or fitting > MANY_VALUES
+    seldom_repeat = 2 * fitting >= MANY_VALUES and 2 * fitting > cells - strays
+    return strays <= max(1, STRAY_CELLS * cells) or fitting > MANY_VALUES or seldom_repeat

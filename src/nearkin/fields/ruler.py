@@ -41,6 +41,7 @@ class Ruler:
 
     scale: str  # a key of SCALES, or "given"
     difference: Difference
+    is_own: bool  # the user chose the scale or the difference
     factor: float  # turns a gap into a distance
     knots: Floats | None = None  # under "rank": the distinct amounts, and their ranks from 0 to 1
     ranks: Floats | None = None
@@ -52,7 +53,7 @@ class Ruler:
     def fit(cls, amounts: Floats, scale: Scale | None, difference: Difference, unit: float = 1.0) -> Self:
         """The ruler for a history. A scale that the user gives, or none, counts in `unit`s."""
         known = np.sort(amounts[~np.isnan(amounts)])  # so that no sum depends on the order of the rows
-        knots = ranks = None
+        is_own, knots, ranks = scale is not None or difference != "absolute", None, None
         match scale:
             case None | "range":
                 scale, span = "range", 2 * float(known[-1] / 2 - known[0] / 2) if len(known) else 0.0
@@ -69,7 +70,7 @@ class Ruler:
             case _:
                 scale, span = "given", float(scale) * unit  # type: ignore[assignment]
         factor = 1 / min(span, 1e300) if span > 1e-300 else 1 / unit
-        return cls(str(scale), difference, factor, knots, ranks).covering(amounts)
+        return cls(str(scale), difference, is_own, factor, knots, ranks).covering(amounts)
 
     def covering(self, amounts: Floats) -> Self:
         known = amounts[~np.isnan(amounts)]
@@ -98,7 +99,12 @@ class Ruler:
         return scale if self.difference == "absolute" else f"{scale}, squared"
 
     def settings(self) -> dict[str, Any]:
-        settings = {"scale": self.scale, "difference": self.difference, "factor": self.factor}
+        settings = {
+            "scale": self.scale,
+            "difference": self.difference,
+            "is_own": self.is_own,
+            "factor": self.factor,
+        }
         if self.knots is None or self.ranks is None:
             return settings
         return settings | {"knots": self.knots.tolist(), "ranks": self.ranks.tolist()}
@@ -109,5 +115,10 @@ class Ruler:
             np.array(settings[key], float) if key in settings else None for key in ("knots", "ranks")
         )
         return cls(
-            settings["scale"], settings["difference"], float(settings["factor"]), knots, ranks
+            settings["scale"],
+            settings["difference"],
+            settings["is_own"],
+            float(settings["factor"]),
+            knots,
+            ranks,
         ).covering(amounts)

@@ -1,11 +1,16 @@
 """Memory-based reasoning: answer for a new row from the most similar rows of a history.
 
-Data takes one way. `columns` decides what each column is, and `history` holds the rows. `distances`
-turns their fields into terms for the search, `cases` ties its points back to rows, `votes` combines the
-neighbors, and `predictions` and `neighbors` make the results. `tuning` chooses what the user left open.
+Learning: `columns` decides what each column is, and `history` holds the rows. `recipe` makes a distance
+and a method from some rows, `training` judges that on the others, and the result is a `model`.
+
+Answering: `questions` reads a table, a distance places its rows, and the `reasoner` searches. `cases` ties
+the search's points back to rows, and `votes` combines them. `predictions`, `neighbors`, `explanation` and
+`evaluation` make the results.
 """
 
+from nearkin.memory.evaluation import Evaluation
+from nearkin.memory.explanation import Explanation
 from nearkin.memory.memory import Memory
 from nearkin.memory.quality import Quality
 
-__all__ = ["Memory", "Quality"]
+__all__ = ["Evaluation", "Explanation", "Memory", "Quality"]

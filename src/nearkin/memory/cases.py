@@ -41,7 +41,10 @@ class Tally(NamedTuple):
     starts: Integers
     in_order: Floats
     sums: Floats  # by point
+    scatters: Floats  # by point: the sum of squared differences from its mean
     of_members: Floats  # in the roster's order
+    mass_before: Floats  # running totals of the rows' masses, along `in_order` and along the roster
+    member_mass_before: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +54,27 @@ class Cases:
     points: Points
     outcomes: Floats  # a number, or the number of a class; zeros with no target
     ids: pl.Series | None
+    masses: Floats  # how many rows of the original history each stands for in a vote
 
     def __len__(self) -> int:
         return len(self.outcomes)
 
     def subset(self, rows: Integers) -> "Cases":
-        return Cases(
-            self.points.subset(rows), self.outcomes[rows], None if self.ids is None else self.ids[rows]
-        )
+        ids = None if self.ids is None else self.ids[rows]
+        return Cases(self.points.subset(rows), self.outcomes[rows], ids, self.masses[rows])
+
+    def shuffled(self, classes: int) -> Integers:
+        """The rows in a random order that depends on neither their given order nor the classes' names."""
+        outcomes = self.class_ranks(classes)[self.outcomes.astype(np.int64)] if classes else self.outcomes
+        canonical = order_by(self.points.ranks[self.points.of_row], outcomes, self.roster.ranks)
+        return canonical[np.random.default_rng(0).permutation(len(self))]
+
+    def class_ranks(self, classes: int) -> Integers:
+        """An order of the classes that goes by their rows: how many there are, and where they lie."""
+        content = self.points.ranks[self.points.of_row]
+        order = content.argsort()
+        codes, places = self.outcomes[order].astype(np.int64), content[order].astype(np.float64)
+        return places_in(order_by(*(np.bincount(codes, places**power, classes) for power in range(3))))
 
     def coordinates(self, rows: Integers) -> Floats:
         return self.points.coordinates.take(self.points.of_row[rows], axis=0)
@@ -73,11 +89,13 @@ class Cases:
 
     @cached_property
     def tally(self) -> Tally:
-        starts, of_members = self.roster.starts, self.outcomes[self.roster.members]
-        in_order = (
-            of_members if self.ids is None else self.outcomes[order_by(self.points.of_row, self.outcomes)]
-        )
-        return Tally(starts, in_order, np.add.reduceat(in_order, starts[:-1]), of_members)
+        starts, members = self.roster.starts, self.roster.members
+        by_outcome = members if self.ids is None else order_by(self.points.of_row, self.outcomes)
+        in_order, sizes = self.outcomes[by_outcome], self.points.sizes
+        sums = np.add.reduceat(in_order, starts[:-1])
+        scatters = np.add.reduceat((in_order - (sums / sizes).repeat(sizes)) ** 2, starts[:-1])
+        masses = (np.append(0, self.masses[order].cumsum()) for order in (by_outcome, members))
+        return Tally(starts, in_order, sums, scatters, self.outcomes[members], *masses)
 
     def own_rows(self, queries: Floats, ids: pl.Series | None) -> Own:
         """The stored rows whose id and fields all match a query's."""

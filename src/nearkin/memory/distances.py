@@ -1,43 +1,46 @@
 """How the fields' own distances add up to one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, ClassVar, Self
 
-import numpy as np
 import polars as pl
 
-from nearkin.arrays import Floats, starts_of
+from nearkin.arrays import Floats, Integers, side_by_side
 from nearkin.fields.field import Fitted
 from nearkin.search import Term, Terms
 
-DISTANCES = ("sum", "mean", "euclidean")
-STRIP = 2048  # rows that are turned from columns at a time, so that they stay in the processor's cache
+PLAIN_DISTANCES = ("sum", "mean", "euclidean")
 
 
 def coordinates_of(fields: Sequence[Fitted], values: Sequence[pl.Series], rows: int) -> Floats:
-    """The fields' coordinates side by side, a row for each value."""
-    columns = [
-        column for field, cells in zip(fields, values, strict=True) for column in field.coordinates(cells)
-    ]
-    coordinates = np.empty((rows, len(columns)))
-    for start in range(0, rows if columns else 0, STRIP):
-        coordinates[start : start + STRIP].T[:] = [column[start : start + STRIP] for column in columns]
-    return coordinates
+    """The fields' own coordinates side by side, a row for each value."""
+    pairs = zip(fields, values, strict=True)
+    return side_by_side([column for field, cells in pairs for column in field.coordinates(cells)], rows)
 
 
-def spans_of(fields: Sequence[Fitted]) -> list[slice]:
-    """Where each field's coordinates lie among all."""
-    starts = starts_of(np.array([len(field.terms()) for field in fields], np.int64)).tolist()
-    return list(map(slice, starts, starts[1:]))
+def owners_of_columns(fields: Sequence[Fitted]) -> list[int]:
+    """The field that each of those coordinates belongs to."""
+    return [number for number, field in enumerate(fields) for _ in field.term_labels]
+
+
+def add_by_owner(parts: Floats, owners: Sequence[int], names: Sequence[str]) -> dict[str, Floats]:
+    """Sum the columns of a matrix under the names that own them."""
+    columns: dict[str, list[int]] = {name: [] for name in names}
+    for column, owner in enumerate(owners):
+        columns[names[owner]].append(column)
+    return {name: parts[:, owned].sum(axis=1) for name, owned in columns.items()}
 
 
 @dataclass(frozen=True, eq=False)
-class Distance:
+class PlainDistance:
     """`sum` is Σ w d, `mean` is that over Σ w, and `euclidean` is √Σ w d²."""
 
     name: str
     fields: Sequence[Fitted]
+    prior: ClassVar[float] = 1.0  # under the kernel, the base rate votes as loudly as the nearest neighbor
+    adjustment: ClassVar[None] = None
 
     @property
     def is_squared(self) -> bool:
@@ -45,22 +48,44 @@ class Distance:
         return self.name == "euclidean"
 
     @cached_property
+    def weights(self) -> dict[str, float]:
+        return {field.name: 1.0 if field.weight is None else field.weight for field in self.fields}
+
+    @cached_property
     def terms(self) -> Terms:
         return Terms.of(
-            [self._weighted(term, field.weight) for field in self.fields for term in field.terms()]
+            [
+                self._weighted(term, self.weights[field.name])
+                for field in self.fields
+                for term in field.terms()
+            ]
         )
+
+    def place(self, coordinates: Floats) -> Floats:
+        """The coordinates that the search uses, from the fields' own."""
+        return coordinates
 
     def of_totals(self, totals: Floats) -> Floats:
         """Distances from the search's totals of terms."""
         if self.name == "mean":
-            return totals / (sum(field.weight for field in self.fields) or 1.0)
-        return np.sqrt(totals) if self.is_squared else totals
+            return totals / (sum(self.weights.values()) or 1.0)
+        return totals**0.5 if self.is_squared else totals
 
-    def by_field(self, these: Floats, those: Floats) -> dict[str, Floats]:
-        """Each field's part of the distance between rows. Under `euclidean` their squares add up."""
-        costs = self.terms.costs(these, those)
-        spans = zip(self.fields, spans_of(self.fields), strict=True)
-        return {field.name: self.of_totals(costs[:, span].sum(axis=1)) for field, span in spans}
+    def by_field(self, these: Floats, this: Integers, those: Floats, that: Integers) -> dict[str, Floats]:
+        """Each field's part of the distance between placed rows. Under `euclidean` their squares add up."""
+        costs = self.terms.costs(these, this, those, that)
+        parts = add_by_owner(costs, owners_of_columns(self.fields), list(self.weights))
+        return {name: self.of_totals(part) for name, part in parts.items()}
+
+    def covering(self, fields: Sequence[Fitted], classes: Sequence[str]) -> Self:
+        """This distance for a history whose rows have changed."""
+        return replace(self, fields=fields)
+
+    def without_traces(self, coordinates: Floats) -> Self:
+        return self
+
+    def settings(self) -> dict[str, Any] | None:
+        return None
 
     def _weighted(self, term: Term, weight: float) -> Term:
         if self.is_squared:

@@ -8,16 +8,19 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Flags
+from nearkin.arrays import Flags, Floats, Integers
 from nearkin.errors import NearkinError, counted, notify, quote, quote_some
 from nearkin.fields import kinds
 from nearkin.fields.field import Field, Fitted
+from nearkin.memory.cases import Cases
 from nearkin.memory.columns import assign_roles
-from nearkin.memory.targets import Target, fit_target, restore_target
+from nearkin.memory.distances import coordinates_of
+from nearkin.memory.targets import Classes, Target, fit_target, restore_target
+from nearkin.search import Points
 from nearkin.tables import Cells, Table
 from nearkin.tables.labels import as_text, id_keys
 
-ROW, ID, OUTCOME = "row", "id", "outcome"
+ROW, ID, OUTCOME, MASS = "row", "id", "outcome", "mass"
 
 
 def _stored_name(field: str) -> str:
@@ -28,7 +31,7 @@ def _stored_name(field: str) -> str:
 class History:
     """Past rows, in the order in which they were given."""
 
-    rows: pl.DataFrame  # ROW, perhaps ID and OUTCOME, and a column for each field
+    rows: pl.DataFrame  # ROW, perhaps ID, OUTCOME and MASS, and a column for each field
     fields: tuple[Fitted, ...]
     target: Target | None
     id: str | None
@@ -98,6 +101,13 @@ class History:
             report_unreadable(table, field, cells[-1])
         return cells
 
+    def with_outcomes(self, table: Table, numbers: pl.Series) -> tuple[Table, pl.Series, pl.Series]:
+        """The rows of another table that have an outcome: those rows, the outcomes, and their `numbers`."""
+        assert self.target
+        values, is_known = self.target.read(table)
+        table, rows = _with_outcomes(table, {OUTCOME: values, ROW: numbers}, is_known, self.target.name)
+        return table, rows[OUTCOME], rows[ROW]
+
     def with_rows(self, table: Table) -> Self:
         """This history and the rows of another table, under the same scales."""
         rows, rows_read = (
@@ -106,12 +116,12 @@ class History:
         )
         if self.target:
             table.require(self.target.name, "Rows can be added only with their outcomes.")
-            rows[OUTCOME], is_known = self.target.read(table)
-            table, rows = _with_outcomes(table, rows, is_known, self.target.name)
+            table, rows[OUTCOME], rows[ROW] = self.with_outcomes(table, rows[ROW])
         if self.id is not None:
             rows[ID] = table.column(table.require(self.id, "Added rows need ids, as the others have."))
         for field, cells in zip(self.fields, self.read_fields(table), strict=True):
             rows[_stored_name(field.name)] = cells.values
+        rows[MASS] = pl.Series(np.ones(len(table)))
         joined = pl.DataFrame({old.name: _join(old, rows[old.name]) for old in self.rows})
         return replace(self, rows_read=rows_read)._holding(joined)
 
@@ -126,6 +136,35 @@ class History:
         if kept.is_empty():
             raise NearkinError("That would forget every row. Delete the memory instead.")
         return self._holding(kept)
+
+    def with_fields(self, kept: Sequence[Fitted], reasons: Mapping[str, str]) -> Self:
+        """This history with its other fields set aside."""
+        rows = pl.DataFrame([cells for cells in self.rows if cells.name not in map(_stored_name, reasons)])
+        return replace(self, rows=rows, fields=tuple(kept), set_aside={**self.set_aside, **reasons})
+
+    def thinned(self, rows: Integers, masses: Floats) -> Self:
+        """Some of the rows, each of which stands for so many."""
+        order = rows.argsort()
+        return self._holding(self.rows[rows[order]].with_columns(pl.Series(MASS, masses[order])))
+
+    def coordinates(self, rows: Integers | None = None) -> Floats:
+        """The fields' own coordinates for some rows, or for all."""
+        values = [self.values(field) if rows is None else self.values(field)[rows] for field in self.fields]
+        return coordinates_of(self.fields, values, len(self) if rows is None else len(rows))
+
+    def cases(self, points: Points) -> Cases:
+        outcomes = self.target.outcomes(self.rows[OUTCOME]) if self.target else np.zeros(len(self))
+        masses = self.rows[MASS].to_numpy() if MASS in self.rows else np.ones(len(self))
+        return Cases(points, outcomes, None if self.id is None else self.rows[ID], masses)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """Their names, if the target has classes."""
+        return self.target.labels.names if isinstance(self.target, Classes) else ()
+
+    @property
+    def positive(self) -> int | None:
+        return self.target.positive if isinstance(self.target, Classes) else None
 
     def _holding(self, rows: pl.DataFrame) -> Self:
         fields = tuple(field.covering(rows[_stored_name(field.name)]) for field in self.fields)

@@ -1,16 +1,19 @@
-"""The three settings that turn a history into answers."""
+"""The settings that turn a history into answers: those that the user gave, and those in force."""
 
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Self
+from numbers import Integral, Real
 
 from nearkin.errors import NearkinError, check_choice, quote
-from nearkin.memory.distances import DISTANCES
-from nearkin.memory.targets import Amounts, Target
+from nearkin.memory.distances import PLAIN_DISTANCES
+from nearkin.memory.history import History
 from nearkin.memory.votes import COMBINATIONS
 
+DISTANCES = ("learned", *PLAIN_DISTANCES)
 KS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100)
 K_WITHOUT_TARGET = 5
+KERNEL_K = {"number": 30, "class": 100, "class, many rows": 150}
+MANY_ROWS = 2000  # from here on, the noise of a vote of 100 outweighs the blur of a wider one
+LEAST_TO_LEARN = 5
 
 
 @dataclass(frozen=True)
@@ -29,32 +32,82 @@ class Method:
 class Wishes:
     """The settings that the user gave. What is `None` is ours to choose."""
 
-    distance: str | None
-    combine: str | None
-    k: int | None
+    distance: str | None = None
+    combine: str | None = None
+    k: int | None = None
+    adjust: bool | None = None
+    balance: bool = False
+    keep: float | None = None
 
-    @classmethod
-    def checked(cls, distance: str | None, combine: str | None, k: int | None) -> Self:
-        if distance is not None:
-            check_choice("distance", distance, (*DISTANCES, "auto"))
-        if combine is not None:
-            check_choice("combine", combine, COMBINATIONS)
-        return cls(
-            None if distance == "auto" else distance, combine, None if k is None else checked_count("k", k)
+    def __post_init__(self) -> None:
+        if self.distance is not None:
+            check_choice("distance", self.distance, (*DISTANCES, "auto"))
+        if self.combine is not None:
+            check_choice("combine", self.combine, COMBINATIONS)
+        if self.k is not None:
+            object.__setattr__(self, "k", checked_count("k", self.k))
+        if isinstance(self.keep, Integral):
+            checked_count("keep", self.keep)
+        elif self.keep is not None and not (isinstance(self.keep, Real) and 0 < self.keep <= 1):
+            raise NearkinError(
+                f"keep cannot be {quote(self.keep)}. Give a number of rows, or a share up to 1.0."
+            )
+
+    def check_against(self, history: History) -> None:
+        """Refuse settings that do not go with this history, or with each other."""
+        is_number = history.target is not None and not history.classes
+        if history.target is None and self.distance in ("auto", "learned"):
+            raise NearkinError(f'distance="{self.distance}" needs a target. Name the column to predict.')
+        if self.distance == "learned" and not self.learns(history):
+            raise NearkinError(f"Learning a distance needs {LEAST_TO_LEARN} rows, and a field that varies.")
+        if self.combine == "median" and not is_number:
+            raise NearkinError('combine="median" needs a target that is a number. Choose another.')
+        if self.adjust and not (is_number and self.learns(history) and self.combine != "median"):
+            raise NearkinError(
+                "adjust needs a target that is a number, the learned distance, and an average."
+            )
+        if self.balance and not history.classes:
+            raise NearkinError("balance evens out classes, and the target has none. Use keep to shrink it.")
+        if self.size(len(history)) < max(len(history.classes), 1):
+            raise NearkinError(
+                f"keep={self.keep} leaves too few rows: each class needs one, and a memory too."
+            )
+
+    def learns(self, history: History) -> bool:
+        has_fields = any(field.weight != 0 for field in history.fields)
+        is_possible = history.target is not None and has_fields and len(history) >= LEAST_TO_LEARN
+        return is_possible and self.distance in (None, "learned")
+
+    def adjusts(self, history: History) -> bool:
+        return not history.classes and (
+            self.combine in (None, "kernel") if self.adjust is None else self.adjust
         )
 
-    def methods(self, target: Target | None, rows: int) -> list[Method]:
+    def size(self, rows: int) -> int:
+        """The most rows to keep, out of so many."""
+        if self.keep is None:
+            return rows
+        return min(int(self.keep), rows) if isinstance(self.keep, Integral) else round(self.keep * rows)
+
+    def kernel_k(self, history: History) -> int:
+        rows = self.size(len(history))
+        task = "number" if not history.classes else "class, many rows" if rows >= MANY_ROWS else "class"
+        return self.k or min(KERNEL_K[task], rows)
+
+    def methods(self, history: History) -> list[Method]:
         """The methods to choose among, the plainest first."""
-        if self.combine == "median" and not isinstance(target, Amounts):
-            raise NearkinError('combine="median" needs a target that is a number. Choose equal or inverse.')
-        if target is None:
-            return [Method(self.distance or "sum", self.combine or "equal", self.k or K_WITHOUT_TARGET)]
+        plain = [self.distance] if self.distance in PLAIN_DISTANCES else PLAIN_DISTANCES
+        if history.target is None:
+            return [Method(plain[0], self.combine or "equal", self.k or K_WITHOUT_TARGET)]
+        learns = self.learns(history)
+        if learns and self.combine in (None, "kernel"):
+            return [Method("learned", "kernel", self.kernel_k(history))]
         return [
             Method(distance, combine, k)
-            for distance in ([self.distance] if self.distance else DISTANCES)
+            for distance in (["learned"] if learns else plain)
             for combine in ([self.combine] if self.combine else ("equal", "inverse"))
-            for k in ([self.k] if self.k else [k for k in KS if k < max(rows, 2)])
-            if self.distance or distance != "mean" or combine == "inverse"  # otherwise it is "sum" again
+            for k in ([self.k] if self.k else [k for k in KS if k < max(len(history), 2)])
+            if len(plain) == 1 or distance != "mean" or combine != "equal"  # which would be "sum" again
         ]
 
 

@@ -7,13 +7,23 @@ import polars as pl
 
 from nearkin.arrays import Floats, Integers, starts_of
 from nearkin.errors import NearkinError
+from nearkin.memory.learned import LearnedDistance
 from nearkin.memory.listing import count_rows, list_rows
 from nearkin.memory.questions import Questions
-from nearkin.memory.reasoner import Reasoner
 from nearkin.memory.votes import strengths
 from nearkin.search import Nearest
 
 MOST_LINES = 100_000_000
+
+
+class Lines(NamedTuple):
+    """Neighbors, by question and then nearest first."""
+
+    asked: Integers
+    ranks: Integers
+    rows: Integers
+    distances: Floats
+    weights: Floats
 
 
 class _Block(NamedTuple):
@@ -24,13 +34,9 @@ class _Block(NamedTuple):
     weights: Floats
 
 
-def neighbor_columns(
-    questions: Questions, reasoner: Reasoner, k: int | None, by_field: bool
-) -> tuple[Integers, list[pl.Series]]:
-    """Each line's question, and its columns. With no k, the lines are the rows that had a say."""
-    history, cases = questions.history, reasoner.cases
-    blocks = _search(questions, reasoner, k)
-    sizes = np.zeros(len(questions), np.int64)
+def find_lines(questions: Questions, k: int | None) -> Lines:
+    """Exactly k neighbors of each question or, with no k, the rows that had a say."""
+    blocks, sizes = _search(questions, k), np.zeros(len(questions), np.int64)
     for block in blocks:
         sizes[block.queries] = block.sizes
     starts = starts_of(sizes)
@@ -40,52 +46,94 @@ def neighbor_columns(
         lines = np.arange(len(block.rows)) + shifts.repeat(block.sizes)
         rows[lines], distances[lines], weights[lines] = block.rows, block.distances, block.weights
     asked = np.arange(len(sizes)).repeat(sizes)
+    return Lines(asked, np.arange(1, len(rows) + 1) - starts[asked], rows, distances, weights)
+
+
+def neighbor_columns(questions: Questions, lines: Lines, by_field: bool) -> list[pl.Series]:
+    history, reasoner = questions.model.history, questions.model.reasoner
     columns = [
-        pl.Series("rank", np.arange(1, len(rows) + 1) - starts[asked]),
-        history.names[rows].alias("neighbor"),
-        pl.Series("distance", distances),
-        pl.Series("weight", weights),
+        pl.Series("rank", lines.ranks),
+        history.names[lines.rows].alias("neighbor"),
+        pl.Series("distance", lines.distances),
+        pl.Series("weight", lines.weights),
     ]
     if history.target:
-        columns.append(history.target.shown(cases.outcomes[rows]).alias("outcome"))
-    if by_field:
-        parts = reasoner.distance.by_field(questions.coordinates.take(asked, axis=0), cases.coordinates(rows))
-        columns += [pl.Series(f"d_{name}", parts[name]) for name in history.columns if name in parts]
-    return asked, columns
-
-
-def nearest_names(questions: Questions, reasoner: Reasoner, count: int) -> list[pl.Series]:
-    """The names of each question's nearest rows, a column for each rank."""
-    rows = np.full((min(count, len(reasoner.cases)), len(questions)), np.nan)
-    for block in _search(questions, reasoner, count):
-        ranks = np.arange(len(block.rows)) - starts_of(block.sizes)[:-1].repeat(block.sizes)
-        rows[ranks, block.queries.repeat(block.sizes)] = block.rows
-    places = (pl.Series(some, nan_to_null=True).cast(pl.UInt32) for some in rows)
+        columns.append(history.target.shown(reasoner.cases.outcomes[lines.rows]).alias("outcome"))
+    adjustments = _adjustments(questions, lines, by_field) if history.target and not history.classes else []
+    parts = distance_parts(questions, lines) if by_field else {}
     return [
-        questions.history.names.gather(some).alias(f"neighbor_{rank}") for rank, some in enumerate(places, 1)
+        *columns,
+        *adjustments[:1],
+        *(pl.Series(f"d_{name}", part) for name, part in parts.items()),
+        *adjustments[1:],
     ]
 
 
-def _search(questions: Questions, reasoner: Reasoner, k: int | None) -> list[_Block]:
-    roster, own, counts = reasoner.cases.roster, questions.own, list[int]()
-    most = min(k or len(reasoner.cases), len(reasoner.cases))
+def distance_parts(questions: Questions, lines: Lines) -> dict[str, Floats]:
+    """Each field's part of each line's distance, in the order of the history's columns."""
+    reasoner, points = questions.model.reasoner, questions.model.reasoner.cases.points
+    parts = reasoner.distance.by_field(
+        questions.queries.placed, lines.asked, points.coordinates, points.of_row[lines.rows]
+    )
+    fields = {field.name for field in questions.model.history.fields}
+    return {name: parts[name] for name in questions.model.history.columns if name in fields} | parts
+
+
+def nearest_names(questions: Questions, count: int) -> list[pl.Series]:
+    """The names of each question's nearest rows, a column for each rank."""
+    history, lines = questions.model.history, find_lines(questions, count)
+    rows = np.full((min(count, len(history)), len(questions)), np.nan)
+    rows[lines.ranks - 1, lines.asked] = lines.rows
+    places = (pl.Series(some, nan_to_null=True).cast(pl.UInt32) for some in rows)
+    return [history.names.gather(some).alias(f"neighbor_{rank}") for rank, some in enumerate(places, 1)]
+
+
+def _adjustments(questions: Questions, lines: Lines, by_field: bool) -> list[pl.Series]:
+    """The `adjusted` amounts; and by field, parts that add up to their difference from the outcomes."""
+    history, reasoner = questions.model.history, questions.model.reasoner
+    distance, amounts = reasoner.distance, reasoner.cases.outcomes[lines.rows]
+    if not isinstance(distance, LearnedDistance) or distance.adjustment is None:
+        return [pl.Series("adjusted", amounts)]
+    gaps = (
+        questions.queries.placed[lines.asked, -1] - reasoner.scores[reasoner.cases.points.of_row[lines.rows]]
+    )
+    adjusted = distance.adjustment.apply(amounts, gaps)
+    columns = [pl.Series("adjusted", adjusted)]
+    if by_field:
+        rates = distance.adjustment.slopes(amounts, np.zeros_like(gaps)) * np.ones_like(gaps)
+        np.divide(adjusted - amounts, gaps, out=rates, where=np.abs(gaps) > 1e-9 * distance.adjustment.limit)
+        rows, places = np.unique(lines.rows, return_inverse=True)
+        ours, theirs = map(distance.adjustment_scores, (questions.coordinates, history.coordinates(rows)))
+        names = [name for name in history.columns if name in ours]
+        columns += [
+            pl.Series(f"adjust_{name}", rates * (ours[name][lines.asked] - theirs[name][places]))
+            for name in names
+        ]
+    return columns
+
+
+def _search(questions: Questions, k: int | None) -> list[_Block]:
+    reasoner, counts = questions.model.reasoner, list[int]()
+    cases, most = reasoner.cases, min(k or len(reasoner.cases), len(reasoner.cases))
     _check_size(len(questions) * min(k or reasoner.method.k, most))
+    roster = cases.roster
 
     def list_block(nearest: Nearest) -> _Block:
         if k is None:
             counts.append(int(count_rows(nearest).sum()))
             _check_size(sum(counts))
-        sizes, rows, entries = list_rows(nearest, roster, own, most)
+        sizes, rows, entries = list_rows(nearest, roster, questions.queries.own, most)
+        distances = reasoner.distance.of_totals(nearest.totals[entries])
+        weights = strengths(reasoner.method.combine, distances, starts_of(sizes))
+        if reasoner.classes:
+            weights *= cases.masses[rows]
         if k is None:
-            distances, weights = (values[entries] for values in reasoner.weigh(nearest))
-        else:
-            distances = reasoner.distance.of_totals(nearest.totals[entries])
-            weights = strengths(reasoner.method.combine, distances)
+            weights *= nearest.shares[entries]
         queries = np.arange(len(sizes)).repeat(sizes)
-        weights /= np.bincount(queries, weights)[queries]
+        weights /= np.bincount(queries, weights)[queries] + (reasoner.prior if k is None else 0)
         return _Block(nearest.queries, sizes, rows, distances, weights)
 
-    return reasoner.search(questions.coordinates, own, k or reasoner.method.k, list_block)
+    return reasoner.search(questions.queries, k or reasoner.method.k, list_block)
 
 
 def _check_size(lines: int) -> None:

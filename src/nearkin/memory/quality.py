@@ -1,15 +1,21 @@
 """How good some answers were, beside answering everyone with the history's base rate or average."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from nearkin.arrays import Flags, Floats
-from nearkin.memory.reasoner import Answers
+from nearkin.errors import NearkinError
+from nearkin.memory import metrics
+from nearkin.memory.history import History
+from nearkin.memory.reasoner import Answers, Reasoner
 
-LEAST_PROBABILITY = 0.001  # log loss clips here, or one unanimous wrong vote would make it infinite
-TOP_SHARE = 0.1
+ENOUGH_TO_WARN = 100  # rows; with fewer, no method could show that it beats the base rate
+HEADLINE = ("accuracy", "log_loss", "auc", "lift", "rmse", "mae", "coverage")
 
 
 @dataclass(frozen=True)
@@ -17,74 +23,106 @@ class Quality:
     """Figures from rows that took no part in the choices that they judge.
 
     Attributes:
-        metrics: As they apply: `accuracy`, `log_loss`, `auc`, `lift` (of the top tenth), `rmse`, `mae`.
+        metrics: As they apply: `accuracy`, `log_loss`, `auc`, `lift` (of the top tenth), `precision`,
+            `recall`, `rmse`, `mae`, and `coverage` (of the 80% range).
         baseline: The same figures for giving every row the history's base rates, or its average.
         rows: How many rows were judged. With none, there are no figures.
+        warnings: A field that looks like a leak, or neighbors that give no clear answer.
+        whole_history: After `balance` or `keep`, the figures of the same method on all the rows.
     """
 
-    metrics: dict[str, float]
-    baseline: dict[str, float]
-    rows: int
+    metrics: dict[str, float] = field(default_factory=dict)
+    baseline: dict[str, float] = field(default_factory=dict)
+    rows: int = 0
+    warnings: list[str] = field(default_factory=list)
+    whole_history: dict[str, float] = field(default_factory=dict)
+    pairs: list[tuple[str | None, str | None, int]] = field(default_factory=list, repr=False)
+    found: list[float] = field(default_factory=list, repr=False)
 
     @classmethod
-    def of(cls, answers: Answers, outcomes: Floats, history: Floats, positive: int | None) -> Self:
-        count, classes = answers.shares.shape
-        if classes:
-            rates = np.bincount(history.astype(np.int64), minlength=classes) / len(history)
-            usual = Answers(np.full(count, rates.argmax()), np.tile(rates, (count, 1)), answers.tied)
+    def of(
+        cls, answers: Answers, outcomes: Floats, covered: Flags | None, history: History, reasoner: Reasoner
+    ) -> Self:
+        count, positive = len(outcomes), history.positive
+        if reasoner.classes:
+            rates = reasoner.base_rates
+            usual = np.full(count, float(rates.argmax())), np.tile(rates, (count, 1))
+            gains = metrics.log_losses(usual[1], outcomes) - metrics.log_losses(answers.shares, outcomes)
         else:
-            usual = answers._replace(prediction=np.full(count, history.mean()))
-        return cls(_measure(answers, outcomes, positive), _measure(usual, outcomes, positive), count)
+            usual = np.full(count, np.sort(reasoner.cases.outcomes).mean()), answers.shares
+            gains = np.abs(usual[0] - outcomes) - np.abs(answers.prediction - outcomes)
+        figures = metrics.measure(answers.prediction, answers.shares, outcomes, positive)
+        if covered is not None:
+            figures["coverage"] = float(covered.mean())
+        quality = cls(figures, metrics.measure(*usual, outcomes, positive), count)
+        if count >= ENOUGH_TO_WARN and gains.mean() <= gains.std() / count**0.5:
+            quality.warnings.append(
+                "The neighbors give no clear answer: on held-out rows they do no better than the "
+                f"{'base rate' if reasoner.classes else 'average'}. "
+                "These fields may say little about the target."
+            )
+        if reasoner.classes:
+            names = dict(enumerate(history.classes))
+            pairs = Counter(
+                zip(
+                    map(names.get, outcomes.tolist()),
+                    map(names.get, answers.prediction.tolist()),
+                    strict=True,
+                )
+            )
+            quality.pairs.extend(sorted(((*pair, rows) for pair, rows in pairs.items()), key=str))
+        if "lift" in figures:
+            quality.found.extend(metrics.gains(answers.shares[:, positive], outcomes == positive).tolist())
+        return quality
+
+    @property
+    def confusion(self) -> pl.DataFrame:
+        """A row for each `actual` class, and a count `as_<class>` for each prediction."""
+        if not self.pairs:
+            raise NearkinError("A confusion table needs a target with classes, and rows to judge.")
+        counts = {(actual, predicted): rows for actual, predicted, rows in self.pairs}
+        actuals = list(dict.fromkeys(actual for actual, _ in counts))
+        called = dict.fromkeys([*filter(None, actuals), *(predicted for _, predicted in counts)])
+        columns = {
+            f"as_{name or 'tied'}": [counts.get((actual, name), 0) for actual in actuals] for name in called
+        }
+        return pl.DataFrame({"actual": [actual or "(unseen)" for actual in actuals], **columns})
+
+    @property
+    def gains(self) -> pl.DataFrame:
+        """By `decile` of the score: the `gain` (share of positives so far), `lift` and `total_lift`."""
+        if not self.found:
+            raise NearkinError(
+                "Gains need a positive class that the judged rows hold. Name it with --positive."
+            )
+        found = np.array(self.found)
+        lifts = {"lift": np.diff(found, prepend=0) * len(found), "total_lift": found / metrics.DECILES}
+        return pl.DataFrame({"decile": range(1, len(found) + 1), "gain": found, **lifts})
+
+    def about(self, classes: Sequence[str]) -> Self:
+        """These figures, naming no class but the given ones."""
+        return replace(self, pairs=[pair for pair in self.pairs if {*pair[:2]} <= {*classes, None}])
+
+    def summary(self) -> list[str]:
+        if not self.rows:
+            return ["Too few rows to judge the quality."]
+        figures = _listed(self.metrics, self.baseline)
+        lines = [f"On {self.rows:,} held-out rows (in brackets, with no fields): {figures}"]
+        if self.whole_history:
+            lines.append(f"With the whole history kept: {_listed(self.whole_history, {})}")
+        return lines
 
     def __str__(self) -> str:
-        if not self.rows:
-            return "Too few rows to judge the quality."
-        figures = (
-            f"{_NAMES[key]} {_show(key, value)} ({_show(key, self.baseline[key])})"
-            for key, value in self.metrics.items()
-        )
-        return f"On {self.rows:,} held-out rows (and with no fields): {', '.join(figures)}"
+        return "\n".join([*self.summary(), *self.warnings])
 
 
-_NAMES = {
-    "accuracy": "accuracy",
-    "log_loss": "log loss",
-    "auc": "AUC",
-    "lift": "lift",
-    "rmse": "RMSE",
-    "mae": "MAE",
-}
-
-
-def _show(metric: str, value: float) -> str:
-    formats = {"accuracy": ".1%", "log_loss": ".3f", "auc": ".3f", "lift": ".1f"}
-    return format(value, formats.get(metric, ",.0f" if abs(value) >= 1000 else ".4g"))
-
-
-def log_losses(shares: Floats, outcomes: Floats) -> Floats:
-    clipped = np.maximum(shares, LEAST_PROBABILITY)
-    return np.log(clipped.sum(axis=1) / clipped[np.arange(len(shares)), outcomes.astype(np.int64)])  # type: ignore[no-any-return]
-
-
-def _measure(answers: Answers, outcomes: Floats, positive: int | None) -> dict[str, float]:
-    if not answers.shares.shape[1]:
-        errors = np.abs(answers.prediction - outcomes)
-        return {"rmse": float(np.hypot.reduce(errors) / len(errors) ** 0.5), "mae": float(errors.mean())}
-    metrics = {
-        "accuracy": float((answers.prediction == outcomes).mean()),
-        "log_loss": float(log_losses(answers.shares, outcomes).mean()),
-    }
-    if positive is not None and 0 < (outcomes == positive).sum() < len(outcomes):
-        metrics |= _ranking(answers.shares[:, positive], outcomes == positive)
-    return metrics
-
-
-def _ranking(scores: Floats, is_positive: Flags) -> dict[str, float]:
-    """AUC and lift, from the gains curve. It runs straight through rows that have one score."""
-    _, group, sizes = np.unique(-scores.round(12), return_inverse=True, return_counts=True)
-    chosen, found = (np.append(0, counts.cumsum()) for counts in (sizes, np.bincount(group, is_positive)))
-    auc = np.trapezoid(found / found[-1], (chosen - found) / (chosen - found)[-1])
-    return {
-        "auc": float(auc),
-        "lift": float(np.interp(TOP_SHARE * len(scores), chosen, found) / found[-1] / TOP_SHARE),
-    }
+def _listed(figures: dict[str, float], baseline: dict[str, float]) -> str:
+    """`AUC 0.848 (0.500), ...`. For a rare class accuracy says little, so ranking comes first."""
+    order = sorted(
+        (name for name in HEADLINE if name in figures), key=lambda name: name not in ("auc", "lift")
+    )
+    return ", ".join(
+        f"{metrics.NAMES.get(name, name)} {metrics.show(name, figures[name])}"
+        + (f" ({metrics.show(name, baseline[name])})" if name in baseline else "")
+        for name in order
+    )

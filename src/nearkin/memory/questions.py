@@ -7,11 +7,13 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Floats, Integers
-from nearkin.errors import notify, quote
-from nearkin.memory.cases import Cases, Own
-from nearkin.memory.distances import coordinates_of, spans_of
-from nearkin.memory.history import ROW, History
+from nearkin.arrays import Flags, Floats, Integers
+from nearkin.errors import counted, notify, quote
+from nearkin.memory.cases import Cases
+from nearkin.memory.distances import coordinates_of, owners_of_columns
+from nearkin.memory.history import ROW
+from nearkin.memory.model import Model
+from nearkin.memory.reasoner import Queries
 from nearkin.tables import Cells, Table
 
 LOOKED_UP = 200  # rows, to see whether a table without ids is the history itself
@@ -20,46 +22,63 @@ MOSTLY = 0.9
 
 @dataclass(frozen=True, eq=False)
 class Questions:
-    """A table, read by a history's fields."""
+    """A table, read by a model's fields."""
 
     table: Table
-    history: History
+    model: Model
     cells: list[Cells]
-    coordinates: Floats
+    coordinates: Floats  # the fields' own
     ids: pl.Series | None
-    own: Own
+    queries: Queries
 
     @classmethod
-    def read(cls, table: Table, history: History, cases: Cases) -> Self:
-        cells = history.read_fields(table)
+    def read(cls, table: Table, model: Model, k: int | None = None) -> Self:
+        history, cells = model.history, model.history.read_fields(table)
         coordinates = coordinates_of(history.fields, [column.values for column in cells], len(table))
         has_ids = history.id is not None and table.find(history.id) is not None
         ids = table.column(str(history.id)).alias(str(history.id)) if has_ids else None
-        if ids is None and _look_stored(coordinates, cases):
+        queries = model.reasoner.queries(coordinates, ids)
+        if ids is None and _look_stored(queries.placed, model.reasoner.cases):
             notify(
                 f"The rows of {table.name} look like the history's own. With no id to tell them apart, "
                 "each is its own nearest neighbor, which flatters the answers. Learn with --id."
             )
-        return cls(table, history, cells, coordinates, ids, cases.own_rows(coordinates, ids))
+        if (k := k or model.reasoner.method.k) > len(history):
+            notify(f"k is {k:,}, but the memory holds only {counted(len(history), 'row')}, so all are used.")
+        return cls(table, model, cells, coordinates, ids, queries)
 
     def __len__(self) -> int:
         return len(self.table)
 
-    def notes(self) -> pl.Series:
-        """What is odd about each row, or null."""
-        fields, remarks = self.history.fields, dict[int, list[str]]()
-        for field, cells, span in zip(fields, self.cells, spans_of(fields), strict=True):
-            notes = field.notes(cells.values, self.coordinates[:, span])
+    def one(self, row: int) -> "Questions":
+        """A single row, still read as its whole table was."""
+        cells = [column.one(row) for column in self.cells]
+        coordinates, ids = self.coordinates[[row]], None if self.ids is None else self.ids.slice(row, 1)
+        table = self.table.where(np.arange(len(self)) == row)
+        return Questions(
+            table, self.model, cells, coordinates, ids, self.model.reasoner.queries(coordinates, ids)
+        )
+
+    def have_far_values(self) -> Flags:
+        is_far = np.zeros(len(self), np.bool_)
+        for field, cells in zip(self.model.history.fields, self.cells, strict=True):
+            is_far |= field.is_far(cells.values)
+        return is_far
+
+    def remarks(self) -> dict[int, list[str]]:
+        """What is odd about the cells of each row that has an odd one."""
+        fields, remarks = self.model.history.fields, dict[int, list[str]]()
+        owners = owners_of_columns(fields)
+        for number, (field, cells) in enumerate(zip(fields, self.cells, strict=True)):
+            first = owners.index(number)
+            notes = field.notes(cells.values, self.coordinates[:, first : first + owners.count(number)])
             if cells.unreadable is not None:
                 rows = cells.unreadable.is_not_null().arg_true()
                 texts = zip(rows, cells.unreadable[rows], strict=True)
                 notes |= {row: f"{field.name} {quote(text)} is no {field.kind}" for row, text in texts}
             for row, note in notes.items():
                 remarks.setdefault(row, []).append(note)
-        joined: list[str | None] = [None] * len(self)
-        for row, parts in remarks.items():
-            joined[row] = "; ".join(parts)
-        return pl.Series("note", joined, pl.String)
+        return remarks
 
     def frame(
         self, results: Sequence[pl.Series], carry: Sequence[str], rows: Integers | None = None
@@ -80,9 +99,9 @@ class Questions:
         return pl.DataFrame([given[0], *results, *given[1:]])
 
 
-def _look_stored(coordinates: Floats, cases: Cases) -> bool:
+def _look_stored(placed: Floats, cases: Cases) -> bool:
     """Whether nearly all rows have a stored twin, where that would not happen by chance."""
-    are_rare = len(cases.points) >= MOSTLY * len(cases) and len(coordinates) >= 5
-    if not (are_rare or len(coordinates) == len(cases)) or len(cases.points) == 1:
+    are_rare = len(cases.points) >= MOSTLY * len(cases) and len(placed) >= 5
+    if not (are_rare or len(placed) == len(cases)) or len(cases.points) == 1:
         return False
-    return bool((cases.points.locate(coordinates[:LOOKED_UP]) >= 0).mean() >= MOSTLY)
+    return bool((cases.points.locate(placed[:LOOKED_UP]) >= 0).mean() >= MOSTLY)

@@ -2,8 +2,10 @@
 
 import polars as pl
 
-from nearkin.memory.history import History
-from nearkin.memory.method import Method
+from nearkin.errors import counted
+from nearkin.memory.learned import LearnedDistance
+from nearkin.memory.model import Model
+from nearkin.memory.targets import Amounts
 
 SCHEMA = {
     "name": pl.String,
@@ -12,21 +14,49 @@ SCHEMA = {
     "treatment": pl.String,
     "set_aside": pl.String,
 }
+NAMED_CLASSES = 4
 
 
-def describe_columns(history: History) -> pl.DataFrame:
+def describe_columns(model: Model) -> pl.DataFrame:
     """A row for each column but the target, in the table's order."""
-    rows = {name: (name, None, None, None, reason) for name, reason in history.set_aside.items()} | {
-        field.name: (field.name, field.kind, field.weight, field.describe(), None) for field in history.fields
+    history, distance = model.history, model.reasoner.distance
+    rows: dict[str, tuple[object, ...]] = {
+        name: (name, None, None, None, why) for name, why in history.set_aside.items()
     }
+    for field in history.fields:
+        is_learned = (
+            isinstance(distance, LearnedDistance) and not field.has_own_terms and field.weight is None
+        )
+        treatment = field.extent() if is_learned else field.describe()
+        rows[field.name] = field.name, field.kind, distance.weights[field.name], treatment, None
     if history.id is not None:
-        rows[history.id] = (history.id, None, None, None, "the id")
+        rows[history.id] = history.id, None, None, None, "the id"
     return pl.DataFrame([rows[name] for name in history.columns if name in rows], SCHEMA, orient="row")
 
 
-def describe_method(method: Method, chosen: tuple[str, ...]) -> str:
-    """`k 30, distance sum, combine equal (k chosen by leave-one-out)`."""
-    text = f"k {method.k}, distance {method.distance}, combine {method.combine}"
-    if not chosen:
-        return text
-    return f"{text} ({'all' if len(chosen) == 3 else ' and '.join(chosen)} chosen by leave-one-out)"
+def summarize(model: Model) -> list[str]:
+    """A few lines on the rows, the method and the quality."""
+    history, method = model.history, model.reasoner.method
+    settings = f"k {method.k}, distance {method.distance}, combine {method.combine}"
+    if adjustment := model.reasoner.distance.adjustment:
+        settings += f", comparables adjusted{' in percent' * adjustment.in_logs}"
+    if model.chosen:
+        settings += (
+            f" ({'all' if len(model.chosen) == 3 else ' and '.join(model.chosen)} chosen by leave-one-out)"
+        )
+    rows = counted(len(history), "row") + f" (of {history.rows_read:,} read)" * (
+        len(history) < history.rows_read
+    )
+    headline = f"{rows} and {counted(len(history.fields), 'field')}, {_aim(model)}"
+    return [headline, settings, *(model.quality.summary() if model.quality else ())]
+
+
+def _aim(model: Model) -> str:
+    target, classes = model.history.target, model.history.classes
+    if target is None:
+        return "with no target"
+    if isinstance(target, Amounts):
+        return f"predicting {target.name} (a number, {target.column.extent()})"
+    rates = (f"{name} {rate:.0%}" for name, rate in zip(classes, model.reasoner.base_rates, strict=True))
+    listed = ", ".join(rates) if len(classes) <= NAMED_CLASSES else f"{len(classes):,} classes"
+    return f"predicting {target.name} ({listed})"

@@ -64,12 +64,6 @@ class Classes:
             return self.labels.code(self.given_positive)
         return int(self.counts[1] <= self.counts[0]) if len(self.counts) == 2 else None
 
-    def describe(self) -> str:
-        if len(self.counts) > 4:
-            return f"{len(self.counts):,} classes"
-        shares = (count / sum(self.counts) for count in self.counts)
-        return ", ".join(f"{name} {share:.0%}" for name, share in zip(self.labels.names, shares, strict=True))
-
     def settings(self) -> dict[str, Any]:
         return {"name": self.name, "blanks": sorted(self.labels.blanks), "positive": self.given_positive}
 
@@ -97,9 +91,6 @@ class Amounts:
 
     def shown(self, outcomes: Floats) -> pl.Series:
         return pl.Series(outcomes)
-
-    def describe(self) -> str:
-        return f"a number, {self.column.extent()}"
 
     def settings(self) -> dict[str, Any]:
         return self.column.settings()

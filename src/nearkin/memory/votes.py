@@ -4,64 +4,63 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Flags, Floats
+from nearkin.arrays import Flags, Floats, Integers
 from nearkin.compiled import kernel, step
 from nearkin.memory.cases import Own, Tally
 from nearkin.search import TIE, Nearest
 
-COMBINATIONS = ("equal", "inverse", "median")
+COMBINATIONS = ("kernel", "equal", "inverse", "median")
 
 
 class Verdict(NamedTuple):
     """The outcome of some votes among classes."""
 
-    shares: Floats  # query x class; NaN where a query has no neighbor
     winner: Floats  # NaN where even the distances are level
     tied: Flags
 
 
-def strengths(combine: str, distances: Floats) -> Floats:
-    """How loudly a neighbor at each distance speaks."""
+def strengths(combine: str, distances: Floats, starts: Integers) -> Floats:
+    """How loudly each neighbor speaks. Each query's begin at one of the `starts`, with its nearest."""
+    if combine == "kernel" and len(distances):
+        return np.exp(distances.take(starts[:-1], mode="clip").repeat(np.diff(starts)) - distances)
     return 1 / (1 + distances) if combine == "inverse" else np.ones_like(distances)
 
 
-def class_shares(nearest: Nearest, weights: Floats, tally: Tally, own: Own, classes: int) -> Floats:
-    """Each class's share of each query's vote; zeros where a query has no neighbor."""
-    totals = _class_totals(nearest, weights, tally, own, classes)
-    sums = totals @ np.ones(classes)
-    totals /= np.where(sums > 0, sums, 1)[:, None]
-    return totals
-
-
-def _class_totals(nearest: Nearest, weights: Floats, tally: Tally, own: Own, classes: int) -> Floats:
+def class_totals(nearest: Nearest, weights: Floats, tally: Tally, own: Own, classes: int) -> Floats:
     """For each query and class, the sum of the weights of the neighbors in that class."""
     totals = np.zeros((len(nearest.queries), classes))
     _add_by_class(nearest, weights, tally, own, totals)
     return totals
 
 
-def elect(
-    nearest: Nearest, weights: Floats, distances: Floats, tally: Tally, own: Own, classes: int
-) -> Verdict:
+def elect(nearest: Nearest, shares: Floats, distances: Floats, tally: Tally, own: Own) -> Verdict:
     """The class with the largest share wins; of several, the one whose distances add up to least."""
-    shares = class_shares(nearest, weights, tally, own, classes)
     leads = shares >= shares.max(axis=1, keepdims=True) * (1 - TIE)
-    is_alone = nearest.starts[1:] == nearest.starts[:-1]
-    tied = (leads.sum(axis=1) > 1) & ~is_alone
+    tied = leads.sum(axis=1) > 1
     if tied.any():
-        lengths = np.where(
-            leads, _class_totals(nearest, nearest.shares * distances, tally, own, classes), np.inf
-        )
-        leads = lengths <= lengths.min(axis=1, keepdims=True) * (1 + TIE)
-    shares[is_alone] = np.nan
-    return Verdict(shares, np.where((leads.sum(axis=1) == 1) & ~is_alone, leads.argmax(axis=1), np.nan), tied)
+        lengths = class_totals(nearest, nearest.shares * distances, tally, own, shares.shape[1])
+        leads &= lengths <= np.where(leads, lengths, np.inf).min(axis=1, keepdims=True) * (1 + TIE)
+    return Verdict(np.where(leads.sum(axis=1) == 1, leads.argmax(axis=1), np.nan), tied)
 
 
-def estimate(nearest: Nearest, combine: str, weights: Floats, tally: Tally, own: Own) -> Floats:
-    """The neighbors' weighted average or median; NaN where a query has no neighbor."""
-    estimates = np.full(len(nearest.queries), np.nan)
-    (_find_medians if combine == "median" else _find_averages)(nearest, weights, tally, own, estimates)
-    return estimates
+def entry_moments(nearest: Nearest, tally: Tally, own: Own) -> tuple[Floats, Floats]:
+    """The mean and the variance of the outcomes of each entry's rows."""
+    means, variances = np.empty((2, len(nearest.points)))
+    _find_moments(nearest, tally, own, means, variances)
+    return means, variances
+
+
+def average(nearest: Nearest, weights: Floats, means: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    """Each query's weighted average and standard deviation; NaN where it has no neighbor."""
+    averages, deviations = np.empty((2, len(nearest.queries)))
+    _find_averages(nearest, weights, means, variances, averages, deviations)
+    return averages, deviations
+
+
+def medians(nearest: Nearest, weights: Floats, tally: Tally, own: Own) -> Floats:
+    found = np.full(len(nearest.queries), np.nan)
+    _find_medians(nearest, weights, tally, own, found)
+    return found
 
 
 @step
@@ -74,12 +73,10 @@ def _end_of(values: Floats, start: int, stop: int, value: float) -> int:
 
 
 @step
-def _own_between(tally: Tally, own: Own, query: int, point: int, low: float, high: float) -> int:
-    """How many of a query's own rows at a point have an outcome in a range. They are sorted by outcome."""
-    if point != own.point[query]:
-        return 0
-    first, last = own.first[query], own.last[query]
-    return _end_of(tally.of_members, first, last, high) - _end_of(tally.of_members, first, last, low)
+def _own_end(tally: Tally, own: Own, query: int, point: int, value: float) -> int:
+    """Where, among the members, a query's own rows at a point first exceed a value. They are in order."""
+    last = own.last[query] if point == own.point[query] else own.first[query]
+    return _end_of(tally.of_members, own.first[query], last, value)
 
 
 @kernel
@@ -91,23 +88,47 @@ def _add_by_class(nearest: Nearest, weights: Floats, tally: Tally, own: Own, tot
             while start < stop:
                 outcome = tally.in_order[start]
                 end = _end_of(tally.in_order, start + 1, stop, outcome)
-                rows = end - start - _own_between(tally, own, query, point, outcome - 1, outcome)
-                totals[number, int(outcome)] += weights[entry] * rows
+                mass = tally.mass_before[end] - tally.mass_before[start]
+                if point == own.point[query]:
+                    first, last = (
+                        _own_end(tally, own, query, point, outcome - 1),
+                        _own_end(tally, own, query, point, outcome),
+                    )
+                    mass -= tally.member_mass_before[last] - tally.member_mass_before[first]
+                totals[number, int(outcome)] += weights[entry] * max(mass, 0.0)
                 start = end
 
 
 @kernel
-def _find_averages(nearest: Nearest, weights: Floats, tally: Tally, own: Own, averages: Floats) -> None:
+def _find_moments(nearest: Nearest, tally: Tally, own: Own, means: Floats, variances: Floats) -> None:
     for number, query in enumerate(nearest.queries):
-        weighted = weight = 0.0
         for entry in range(nearest.starts[number], nearest.starts[number + 1]):
-            total = tally.sums[nearest.points[entry]]
-            if nearest.points[entry] == own.point[query]:
+            point, rows = nearest.points[entry], nearest.rows[entry]
+            total, scatter = tally.sums[point], tally.scatters[point]
+            if point == own.point[query]:
+                whole_mean = total / (rows + own.last[query] - own.first[query])
                 for member in range(own.first[query], own.last[query]):
                     total -= tally.of_members[member]
-            weighted += weights[entry] * total
+                    scatter -= (tally.of_members[member] - whole_mean) ** 2
+                scatter = max(scatter - rows * (total / rows - whole_mean) ** 2, 0.0)
+            means[entry], variances[entry] = total / rows, scatter / rows
+
+
+@kernel
+def _find_averages(
+    nearest: Nearest, weights: Floats, means: Floats, variances: Floats, averages: Floats, deviations: Floats
+) -> None:
+    for number in range(len(nearest.queries)):
+        weight = weighted = scatter = 0.0
+        for entry in range(nearest.starts[number], nearest.starts[number + 1]):
             weight += weights[entry] * nearest.rows[entry]
-        averages[number] = weighted / weight
+            weighted += weights[entry] * nearest.rows[entry] * means[entry]
+        averages[number] = center = weighted / weight
+        for entry in range(nearest.starts[number], nearest.starts[number + 1]):
+            scatter += (
+                weights[entry] * nearest.rows[entry] * (variances[entry] + (means[entry] - center) ** 2)
+            )
+        deviations[number] = np.sqrt(scatter / weight)
 
 
 @kernel
@@ -140,7 +161,9 @@ def _quantile(nearest: Nearest, number: int, weights: Floats, tally: Tally, own:
                 for other in entries:
                     point = nearest.points[other]
                     rows = _end_of(tally.in_order, tally.starts[point], tally.starts[point + 1], outcome)
-                    rows -= tally.starts[point] + _own_between(tally, own, query, point, -np.inf, outcome)
+                    rows -= (
+                        tally.starts[point] + _own_end(tally, own, query, point, outcome) - own.first[query]
+                    )
                     weight += weights[other] * rows
                 too_low, enough = (too_low, outcome) if weight >= needed else (outcome, enough)
             start, stop = (middle + 1, stop) if outcome <= too_low else (start, middle)

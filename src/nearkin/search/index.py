@@ -6,7 +6,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from nearkin.arrays import Flags, Floats, Integers, owners_of, starts_of
+from nearkin.arrays import Flags, Floats, Integers, owners_of, places_in, starts_of
 from nearkin.search.lanes import WIDTH
 from nearkin.search.nearest import LeftOut, Nearest, settle
 from nearkin.search.partition import Partition
@@ -78,6 +78,11 @@ class Index:
             waiting = _answer_all(answer, waiting, edges, wanted, room)
             edges, room = np.array([0, len(waiting)]), room * MORE_ROOM
         return digests
+
+    def tour(self) -> Integers:
+        """For each point, the place of its leaf on a walk through the tree, where similar ones adjoin."""
+        order, edges = self._packets(self.points.coordinates)
+        return owners_of(edges)[places_in(order)]
 
     def _packets(self, queries: Floats) -> tuple[Integers, Integers]:
         """The queries in an order that puts similar ones together, and the edges between their packets."""

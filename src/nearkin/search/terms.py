@@ -43,11 +43,14 @@ class Terms(NamedTuple):
             np.array([term.blank for term in terms], np.float64),
         )
 
-    def costs(self, these: Floats, those: Floats) -> Floats:
-        """What each term adds to the total between `these[i]` and `those[i]`."""
-        pairs, terms = these.shape
-        costs = np.empty((pairs, terms + -terms % FEW))
-        _fill_costs(self, these, those, costs)
+    def times(self, weights: Floats) -> Self:
+        return self._replace(weight=self.weight * weights, blank=self.blank * weights)
+
+    def costs(self, these: Floats, this: Integers, those: Floats, that: Integers) -> Floats:
+        """What each term adds to the total between `these[this[i]]` and `those[that[i]]`."""
+        terms = len(self.power)
+        costs = np.empty((len(this), terms + -terms % FEW))
+        _fill_costs(self, these, this, those, that, costs)
         return costs[:, :terms]
 
 
@@ -74,7 +77,9 @@ def _few_costs(
 
 
 @kernel
-def _fill_costs(terms: Terms, these: Floats, those: Floats, costs: Floats) -> None:
+def _fill_costs(
+    terms: Terms, these: Floats, this: Integers, those: Floats, that: Integers, costs: Floats
+) -> None:
     for pair in range(len(costs)):
         for first in range(0, these.shape[1], FEW):
-            store(costs, (pair, first), _few_costs(terms, first, these, pair, those, pair))
+            store(costs, (pair, first), _few_costs(terms, first, these, this[pair], those, that[pair]))

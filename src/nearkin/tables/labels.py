@@ -43,9 +43,9 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def id_keys(ids: pl.Series) -> pl.Series:
     """Ids as text that matches across types and sorts 2 before 10. A blank id is null."""
-    text = pl.first().str.strip_chars()
+    text = pl.first().str.strip_chars().str.replace(r"^([0-9]+)\.0$", "$1")  # as pandas writes among blanks
     padded = pl.when(text.str.contains(r"^[0-9]+$")).then(text.str.zfill(24) + text)
-    return as_text(ids).to_frame().select(padded.when(text != "").then(text)).to_series()
+    return as_text(ids).to_frame("id").select(padded.when(text != "").then(text)).to_series()
 
 
 def blanks_of(name: str, cells: pl.Series, missing: Collection[str] | None) -> frozenset[str]:

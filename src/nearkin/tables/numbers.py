@@ -41,7 +41,9 @@ def read_numbers(table: Table, name: str, history: Spelling | None = None) -> tu
     if cells.dtype.is_integer() or (cells.dtype.is_float() and math.isfinite(cells.sum())):
         return Cells(cells), _UNSPELLED
     if isinstance(cells.dtype, pl.Duration):
-        return Cells(cells.dt.total_microseconds() / 1e6), _UNSPELLED
+        return Cells(cells.dt.total_microseconds() / 86_400e6), Spelling(".", "days")
+    if cells.dtype == pl.Time:
+        return Cells(cells.to_physical() / 3600e9), Spelling(".", "hours")
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         values = cells.cast(pl.Float64).fill_nan(None)
         return _checked(values, values.cast(pl.String)), _UNSPELLED

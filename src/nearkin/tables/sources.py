@@ -106,7 +106,7 @@ def _decode(data: bytes, name: str, encoding: str | None) -> str:
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:
-    """A named index becomes a column, and a column of mixed types becomes text."""
+    """A named index becomes a column, a period its first day, and an interval or a mix of types text."""
     import pyarrow
 
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
@@ -114,6 +114,10 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
     check_distinct([str(name) for name, _ in parts], "the table")
     columns = {}
     for name, cells in parts:
+        kind = getattr(cells.dtype, "categories", cells).dtype.name
+        if kind.startswith(("period", "interval")):
+            is_period = cells.dtype.name.startswith("period")
+            cells = cells.array.to_timestamp() if is_period else cells.astype("string")
         try:
             columns[str(name)] = pyarrow.array(cells, from_pandas=True)
         except (pyarrow.ArrowException, OverflowError):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
 
 import polars as pl
 
-from nearkin.arrays import Flags
+from nearkin.arrays import Flags, Integers
 from nearkin.errors import NearkinError, quote, quote_some
 from nearkin.tables.labels import as_text, fold, fold_name
 from nearkin.tables.reading import Reading
@@ -22,6 +22,10 @@ class Cells(NamedTuple):
 
     values: pl.Series
     unreadable: pl.Series | None = None  # the text of each cell that is no such value, and null elsewhere
+
+    def one(self, row: int) -> "Cells":
+        unreadable = None if self.unreadable is None else self.unreadable.slice(row, 1)
+        return Cells(self.values.slice(row, 1), unreadable)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +77,8 @@ class Table:
             cells = self.columns[self.require(name)]
         if cells.dtype.is_nested() or isinstance(cells.dtype, pl.Object | pl.Binary):
             raise NearkinError(f"Column {quote(name)} of {self.name} holds {cells.dtype}, not plain values.")
+        if cells.name.startswith(("^", "*")):  # Polars would take the name for a pattern
+            cells = cells.alias("cells")
         if not self.reading.missing:
             return cells
         text, markers = as_text(cells), set(map(fold, self.reading.missing))
@@ -90,11 +96,11 @@ class Table:
         """Some of the rows."""
         return self if kept.all() else replace(self, frame=self.frame.filter(kept), pandas_index=None)
 
-    def answer(self, result: pl.DataFrame, *, aligned: bool) -> Result:
-        """A result in the kind of frame that was asked with. An aligned one keeps a pandas index."""
+    def answer(self, result: pl.DataFrame, rows: Integers | slice | None = None) -> Result:
+        """A result in the kind of frame that was asked with. A line for each of `rows` keeps their index."""
         if self.pandas_index is None:
             return result
         frame = result.to_pandas()
-        if aligned:
-            frame.index = self.pandas_index
+        if rows is not None:
+            frame.index = self.pandas_index[rows]
         return frame

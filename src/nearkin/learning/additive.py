@@ -1,0 +1,103 @@
+"""A penalized additive model, in which the evidence sets how large each block's effects may be."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nearkin.arrays import Floats, starts_of
+from nearkin.learning.design import Design
+
+FIRST_VARIANCE = {True: 0.05, False: 0.01}  # of a block's effects, in log odds or in standard deviations
+FIRST_NOISE = 0.3
+POOLING = 0.3  # degrees of freedom with which each block's variance leans on all the others'
+LEAST_FROM_OTHERS = 0.05  # the share of its score that even a lone row is taken to owe to the rest
+FREE = 1e-6  # the penalty on the intercept
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Effects for each slot and output: log odds of each class, or a standardized target."""
+
+    effects: Floats
+    variances: Floats  # by block
+    noise: float
+    logistic: bool
+    covariances: Sequence[Floats] = ()  # of the effects: one for each class, or one for all outputs
+
+    @classmethod
+    def start(cls, targets: Floats, logistic: bool) -> Self:
+        rates = (targets.sum(axis=0) + 0.5) / (len(targets) + 1)
+        intercept = np.log(rates / (1 - rates)) if logistic else np.zeros_like(rates)
+        return cls(intercept[None], np.empty(0), FIRST_NOISE, logistic)
+
+    def residuals(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        """The slope of each row's log likelihood, and its curvature."""
+        if not self.logistic:
+            return (targets - scores) / self.noise, np.full(scores.shape, 1 / self.noise)
+        chances = 0.5 + 0.5 * np.tanh(scores / 2)
+        return targets - chances, chances * (1 - chances)
+
+
+def refine(fit: Fit, design: Design, penalties: Sequence[Floats], targets: Floats, steps: int) -> Fit:
+    """Take Newton steps, and after each set the variances by MacKay's rule. New slots and blocks may follow.
+
+    `penalties` has each block's inverse prior covariance, at a variance of 1.
+    """
+    edges = 1 + starts_of(np.array([len(penalty) for penalty in penalties]))
+    blocks, size, outputs = list(map(slice, edges, edges[1:])), int(edges[-1]), targets.shape[1]
+    effects = np.pad(fit.effects, ((0, size - len(fit.effects)), (0, 0)))
+    variances = np.pad(
+        fit.variances, (0, len(blocks) - len(fit.variances)), constant_values=FIRST_VARIANCE[fit.logistic]
+    )
+    gram = None if fit.logistic else design.gram(np.ones(len(targets)), size)
+    penalty, scores = np.diag(np.full(size, FREE)), design.times(effects)
+    for _ in range(steps):
+        for block, unit, variance in zip(blocks, penalties, variances, strict=True):
+            penalty[block, block] = unit / variance
+        slopes, curvatures = fit.residuals(scores, targets)
+        gradient = design.sums(slopes, size) - penalty @ effects
+        if gram is None:
+            inverses = [inverse_of(design.gram(column, size) + penalty) for column in curvatures.T]
+            change = np.stack(
+                [inverse @ column for inverse, column in zip(inverses, gradient.T, strict=True)], axis=1
+            )
+            change *= _step_sizes(scores, design.times(change), targets, effects, change, penalty)
+        else:
+            inverses = [inverse_of(gram / fit.noise + penalty)]
+            change = inverses[0] @ gradient
+        effects = effects + change
+        scores = design.times(effects)
+        unused = np.mean([np.einsum("ij,ij->i", inverse, penalty) for inverse in inverses], axis=0)
+        freedom = np.maximum(np.add.reduceat(1 - unused, edges[:-1]), 0) * outputs + 1e-12
+        squares = np.add.reduceat((effects * (penalty @ effects)).sum(axis=1), edges[:-1]) * variances
+        variances = (squares + POOLING * squares.sum() / freedom.sum()) / (freedom + POOLING)
+        variances = np.clip(variances, 1e-8, 25)
+        noise = np.square(targets - scores).sum() / max(targets.size - freedom.sum() - outputs, 1)
+        fit = Fit(effects, variances, max(float(noise), 1e-6), fit.logistic, inverses)
+    return fit
+
+
+def inverse_of(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.inv(matrix), np.float64)
+
+
+def unseen_scores(fit: Fit, design: Design, targets: Floats) -> Floats:
+    """About the score that each row would have got, had it been left out of the fit."""
+    scores = design.times(fit.effects)
+    slopes, curvatures = fit.residuals(scores, targets)
+    variances = np.column_stack([design.variances(covariance) for covariance in fit.covariances])
+    return scores - slopes * variances / np.maximum(1 - curvatures * variances, LEAST_FROM_OTHERS)
+
+
+def _step_sizes(
+    scores: Floats, moves: Floats, targets: Floats, effects: Floats, change: Floats, penalty: Floats
+) -> Floats:
+    """How much of a Newton step to take for each class. A whole one can diverge on a rare class."""
+    sizes, costs = np.array([1, 0.5, 0.2]), []
+    for size in sizes:
+        moved, changed = scores + size * moves, effects + size * change
+        misfit = np.maximum(moved, 0) + np.log1p(np.exp(-np.abs(moved))) - targets * moved
+        costs.append(misfit.sum(axis=0) + (changed * (penalty @ changed)).sum(axis=0) / 2)
+    return np.asarray(sizes.take(np.argmin(costs, axis=0)))

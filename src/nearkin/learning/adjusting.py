@@ -1,0 +1,59 @@
+"""Fit the adjustments of comparables.
+
+The additive model's effects hold across the whole history. Between neighbors, who share much that the
+model cannot see, other slopes do better. One Gauss-Newton step on the leave-one-out error finds them.
+"""
+
+import numpy as np
+
+from nearkin.arrays import Floats, Integers
+from nearkin.learning.descent import HUBER
+from nearkin.learning.effects import Effects
+from nearkin.learning.space import Adjustment
+
+STIFFNESS = 2.0  # of the additive model's priors
+ANCHOR = 0.25  # they pull toward this share of its own effects
+STRIP = 2000  # rows whose derivatives are written out at a time
+
+
+def fit_adjustments(
+    model: Effects,
+    adjustment: Adjustment,
+    start: Floats,
+    amounts: Floats,
+    rows: Integers,
+    neighbors: Integers,
+    totals: Floats,
+) -> Floats:
+    """A value for each slot, improved from `start` on how well some rows' neighbors estimate them."""
+    shares = np.exp(totals[:, :1] - totals)
+    shares /= shares.sum(axis=1, keepdims=True)
+    scores = model.design.times(start[:, None])[:, 0]
+    gaps = scores[rows, None] - scores[neighbors]
+    adjusted = adjustment.apply(amounts[neighbors], gaps)
+    estimates, slopes = (shares * adjusted).sum(axis=1), shares * adjustment.slopes(adjusted, gaps)
+    # In logs, errors count halfway between their size and their share of the estimate.
+    units = np.sqrt(estimates) if adjustment.in_logs else np.ones(len(rows))
+    errors = (amounts[rows] - estimates) / units
+    if not (usual := np.abs(errors).mean()) > 1e-12 * np.abs(amounts[rows] / units).mean():
+        return start
+    errors, units = errors / usual, units * usual
+    trust = HUBER / np.maximum(np.abs(errors), HUBER)
+    roots = np.sqrt(trust / np.mean((trust * errors) ** 2))
+    members = np.column_stack([rows, neighbors])
+    weights = np.column_stack([slopes.sum(axis=1), -slopes]) * (roots / units * model.spread)[:, None]
+    hessian = STIFFNESS * _precision(model)
+    gradient = hessian @ start * (ANCHOR - 1) / model.spread
+    for first in range(0, len(rows), STRIP):
+        strip = slice(first, first + STRIP)
+        derivatives = model.design.blend(members[strip], weights[strip], len(start))
+        hessian += derivatives.T @ derivatives
+        gradient += (roots * errors)[strip] @ derivatives
+    return start + np.linalg.solve(hessian, gradient) * model.spread
+
+
+def _precision(model: Effects) -> Floats:
+    precision: Floats = np.eye(len(model.fit.effects)) / model.fit.variances[-1]  # that of the rules
+    for span, prior, variance in zip(model.spans, model.priors, model.fit.variances, strict=False):
+        precision[span, span] = np.linalg.inv(prior) / variance
+    return precision

@@ -1,0 +1,100 @@
+"""Judge a memory on a table whose outcomes are known."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from nearkin.arrays import Floats
+from nearkin.errors import NearkinError
+from nearkin.memory.choosing import compare
+from nearkin.memory.method import KS, Wishes
+from nearkin.memory.model import Model
+from nearkin.memory.quality import Quality
+from nearkin.memory.questions import Questions
+from nearkin.memory.recipe import Recipe
+from nearkin.tables import Table
+from nearkin.threads import one_blas_thread
+
+PARTS = (8, 4, 2)  # the learning curve has an eighth, a quarter and half of the rows, and then all
+LEAST_ROWS = 10
+WORTH_MORE = 0.01  # the share of the loss that doubling the history must save
+CURVE_ROWS = 20_000  # of the table; more would only slow the curves
+
+
+@dataclass(frozen=True)
+class Evaluation(Quality):
+    """`Quality` on a table of your own, with two curves. Their `loss` is the log loss or the RMSE.
+
+    Attributes:
+        by_k: The loss for each `k`.
+        learning_curve: The loss after learning again from fewer `rows`.
+        advice: Whether more history would help.
+    """
+
+    by_k: pl.DataFrame = field(default_factory=pl.DataFrame, repr=False)
+    learning_curve: pl.DataFrame = field(default_factory=pl.DataFrame, repr=False)
+    advice: str = ""
+
+    def __str__(self) -> str:
+        return f"{super().__str__()}\n{self.advice}"
+
+
+@one_blas_thread
+def evaluate(model: Model, table: Table) -> Evaluation:
+    history, reasoner = model.history, model.reasoner
+    if history.target is None:
+        raise NearkinError("This memory has no target, so there is nothing to evaluate. Learn with --target.")
+    table.require(history.target.name, "Evaluating needs the outcomes.")
+    table, values, _ = history.with_outcomes(table, pl.Series(np.arange(len(table))))
+    questions, outcomes = Questions.read(table, model), history.target.outcomes(values)
+    answers = reasoner.answer(questions.queries)
+    if not (has_answer := ~np.isnan(answers.nearest_distance)).any():
+        raise NearkinError(f"{table.name} has no row with an outcome to evaluate on.")
+    answers, known = answers.of_rows(has_answer), outcomes[has_answer]
+    covered = model.misses.covers(answers, known) if model.misses else None
+    quality = Quality.of(answers, known, covered, history, reasoner)
+
+    rows = np.arange(0, len(table), -(-len(table) // CURVE_ROWS))
+    coordinates, ids = questions.coordinates[rows], None if questions.ids is None else questions.ids[rows]
+    ks = sorted(
+        {k for k in (*KS, 200, 400) if k <= min(len(history), max(KS[-1], 2 * reasoner.method.k))}
+        | {reasoner.method.k}
+    )
+    rivals = [replace(reasoner, method=replace(reasoner.method, k=k), built=reasoner.index) for k in ks]
+    losses = compare(rivals, reasoner.queries(coordinates, ids), outcomes[rows])
+    curve = _losses_with_less(model, coordinates, ids, outcomes[rows]) | {
+        len(history): losses[ks.index(reasoner.method.k)]
+    }
+    return Evaluation(
+        **vars(quality),
+        by_k=pl.DataFrame({"k": ks, "loss": losses}),
+        learning_curve=pl.DataFrame({"rows": list(curve), "loss": list(curve.values())}),
+        advice=_advice(list(curve.values())),
+    )
+
+
+def _losses_with_less(
+    model: Model, coordinates: Floats, ids: pl.Series | None, outcomes: Floats
+) -> dict[int, float]:
+    method, losses = model.reasoner.method, {}
+    k, adjust = None if "k" in model.chosen else method.k, model.reasoner.distance.adjustment is not None
+    recipe = Recipe(model.history, Wishes(method.distance, method.combine, k, adjust))
+    for size in (len(model.history) // part for part in PARTS):
+        if size >= LEAST_ROWS:
+            draft = recipe.draft(recipe.order[:size])
+            queries = draft.reasoner.queries(coordinates.take(draft.columns, axis=1), ids)
+            losses[size] = float(compare([draft.reasoner], queries, outcomes)[0])
+    return losses
+
+
+def _advice(losses: list[float]) -> str:
+    """By the last two doublings together, since one alone is noisy."""
+    if len(losses) < 3:
+        return "The history is too small to tell whether more would help."
+    saved = 1 - (losses[-1] / losses[-3]) ** 0.5 if losses[-3] > 0 else 0.0
+    if saved >= WORTH_MORE:
+        return f"More history would help: each doubling of it has lately cut the loss by {saved:.1%}."
+    return (
+        "More history would help little: doubling it has lately cut the loss by under 1%. Try further fields."
+    )

@@ -1,0 +1,105 @@
+"""Everything that a memory knows, as one value: changing the history makes a new one."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.arrays import Floats
+from nearkin.errors import counted, notify, quote_some
+from nearkin.memory.calibration import Misses, Precedents
+from nearkin.memory.distances import PlainDistance
+from nearkin.memory.history import ID, History
+from nearkin.memory.learned import Distance, LearnedDistance
+from nearkin.memory.method import Method
+from nearkin.memory.quality import Quality
+from nearkin.memory.reasoner import Reasoner
+from nearkin.memory.reasons import Reasons
+from nearkin.search import Points
+from nearkin.tables.labels import fold
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    history: History
+    reasoner: Reasoner
+    chosen: tuple[str, ...]  # the settings that leave-one-out chose
+    precedents: Precedents
+    misses: Misses | None
+    quality: Quality | None
+
+    @cached_property
+    def reasons(self) -> Reasons:
+        return Reasons.of(self.history, self.reasoner)
+
+    def extended(self, history: History) -> Self:
+        """This model for a history that has further rows."""
+        old, before = len(self.history), self.reasoner
+        distance = before.distance.covering(history.fields, history.classes)
+        placed = distance.place(history.coordinates())
+        self._report_additions(history, placed[old:])
+        if np.array_equal(placed[:old], before.cases.coordinates(np.arange(old)), equal_nan=True):
+            index = before.index.extended(placed[old:])
+            reasoner = Reasoner(
+                history.cases(index.points), distance, before.method, len(history.classes), index
+            )
+        else:  # a new category has moved the others' codes
+            reasoner = _reasoner(history, distance, before.method)
+        return replace(self, history=history, reasoner=reasoner)
+
+    def holding(self, history: History) -> Self:
+        """This model for a history that has lost rows, with no trace of what only they held."""
+        distance = self.reasoner.distance.covering(history.fields, history.classes).without_traces(
+            history.coordinates()
+        )
+        quality = self.quality and self.quality.about(history.classes)
+        return replace(
+            self,
+            history=history,
+            reasoner=_reasoner(history, distance, self.reasoner.method),
+            quality=quality,
+        )
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            **self.history.settings(),
+            "method": asdict(self.reasoner.method),
+            "learned": self.reasoner.distance.settings(),
+            "chosen": self.chosen,
+            "precedents": asdict(self.precedents),
+            "misses": self.misses and asdict(self.misses),
+            "quality": self.quality and asdict(self.quality),
+        }
+
+    @classmethod
+    def restore(cls, settings: dict[str, Any], rows: pl.DataFrame) -> Self:
+        history, method = History.restore(settings, rows), Method(**settings["method"])
+        distance: Distance = PlainDistance(method.distance, history.fields)
+        if method.distance == LearnedDistance.name:
+            distance = LearnedDistance.restore(settings["learned"], history.fields, history.classes)
+        return cls(
+            history,
+            _reasoner(history, distance, method),
+            tuple(settings["chosen"]),
+            Precedents(**settings["precedents"]),
+            settings["misses"] and Misses(**settings["misses"]),
+            settings["quality"] and Quality(**settings["quality"]),
+        )
+
+    def _report_additions(self, history: History, placed: Floats) -> None:
+        known = set(map(fold, self.history.classes))
+        if new := [name for name in history.classes if fold(name) not in known]:
+            old = quote_some(self.history.classes)
+            notify(f"The added rows bring new classes: {quote_some(new)}, beside {old}.")
+        ids = None if history.id is None else history.rows[ID].slice(len(self.history))
+        own = self.reasoner.cases.own_rows(placed, ids)
+        if repeats := int((own.last > own.first).sum()):
+            rows = counted(repeats, "row")
+            notify(f"The memory already had {rows} of these, by id and fields. Both copies now vote.")
+
+
+def _reasoner(history: History, distance: Distance, method: Method) -> Reasoner:
+    points = Points.of(distance.place(history.coordinates()))
+    return Reasoner(history.cases(points), distance, method, len(history.classes))

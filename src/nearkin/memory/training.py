@@ -1,0 +1,154 @@
+"""From a history to a model: learn on most rows, judge on the rest, and then let all be neighbors."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nearkin.arrays import Floats, Integers, places_in
+from nearkin.errors import quote
+from nearkin.memory import metrics
+from nearkin.memory.calibration import Misses, Precedents
+from nearkin.memory.cases import Cases
+from nearkin.memory.history import History
+from nearkin.memory.method import Wishes
+from nearkin.memory.model import Model
+from nearkin.memory.quality import Quality
+from nearkin.memory.reasoner import Answers, Reasoner
+from nearkin.memory.recipe import Draft, Recipe
+from nearkin.memory.thinning import thin
+from nearkin.threads import one_blas_thread
+
+FOLDS = 5
+MOST_JUDGED = 5000
+ENOUGH_JUDGED = 450  # a small history has further folds held out in turn, until this many rows are judged
+LEAST_TO_JUDGE = 10
+FEW_ROWS = 2000  # with fewer, the held-out fifth would be missed, so everything is learned again on all
+MANY_ROWS = 10_000  # from here on, a row's own part in what was learned hardly flatters its estimate
+LEAK = {"class": 0.85, "number": 0.98}  # the share of the variance that one field alone may explain
+LEAST_FOR_LEAKS = 30
+
+
+@one_blas_thread
+def train(history: History, wishes: Wishes) -> Model:
+    wishes.check_against(history)
+    recipe, thins = Recipe(history, wishes), wishes.balance or wishes.size(len(history)) < len(history)
+    folds = _folds(recipe.order) if history.target else []
+    drafts, held_out, of_whole = [], [], []
+    for fold in folds:
+        drafts = [draft := recipe.draft(np.setdiff1d(recipe.order, fold, assume_unique=True))]
+        of_whole.append(_ask(recipe, draft, draft.reasoner, fold))
+        held_out.append(_ask(recipe, draft, _thinned(recipe, draft)[0], fold) if thins else of_whole[-1])
+    if not drafts or len(history) < FEW_ROWS:
+        drafts = [recipe.draft(recipe.order)]
+    draft = drafts.pop()
+    if draft.lesson or len(draft.rows) < len(history):
+        draft = recipe.finish(draft)
+
+    quality, misses = _judge(recipe, draft.reasoner, folds, held_out, of_whole if thins else [])
+    distance = draft.reasoner.distance
+    idle = [field for field in history.fields if field not in distance.fields]
+    reasons = {field.name: "earned no weight" if field.weight is None else "has weight 0" for field in idle}
+    history, chosen = history.with_fields(distance.fields, reasons), _chosen(wishes, history)
+    reasoner, rows = _thinned(recipe, draft) if thins else (draft.reasoner, draft.rows)
+    precedents = Precedents.of(reasoner, np.arange(len(rows)))
+    if not thins:  # the same points and tree serve, with the rows back in the history's order
+        points = replace(reasoner.cases.points, of_row=reasoner.cases.points.of_row[places_in(rows)])
+        index = replace(reasoner.index, points=points)
+        reasoner = replace(reasoner, cases=history.cases(points), built=index)
+        return Model(history, reasoner, chosen, precedents, misses, quality)
+    history = history.thinned(rows, reasoner.cases.masses)
+    return Model(history, reasoner, chosen, precedents, misses, quality).holding(history)
+
+
+def _folds(order: Integers) -> list[Integers]:
+    if len(order) < LEAST_TO_JUDGE:
+        return []
+    folds = [fold[:MOST_JUDGED] for fold in np.array_split(order, FOLDS)]
+    return folds[: -(-ENOUGH_JUDGED // len(folds[0]))]
+
+
+def _ask(recipe: Recipe, draft: Draft, reasoner: Reasoner, rows: Integers) -> Answers:
+    """Held-out rows are not each other's neighbors, which would rank twins against their own outcomes."""
+    cases = recipe.cases
+    coordinates = cases.coordinates(rows).take(draft.columns, axis=1)
+    return reasoner.answer(reasoner.queries(coordinates, None if cases.ids is None else cases.ids[rows]))
+
+
+def _thinned(recipe: Recipe, draft: Draft) -> tuple[Reasoner, Integers]:
+    """A draft's reasoner on fewer rows, and those rows, still in random order."""
+    total, whole = len(recipe.history), draft.reasoner
+    size = max(recipe.wishes.size(total) * len(draft.rows) // total, 1)
+    kept, masses = thin(whole, size, recipe.wishes.balance)
+    order = kept.argsort()
+    cases: Cases = replace(whole.cases.subset(kept[order]), masses=masses[order])
+    return replace(whole, cases=cases), draft.rows[kept[order]]
+
+
+def _judge(
+    recipe: Recipe, final: Reasoner, folds: list[Integers], held_out: list[Answers], of_whole: list[Answers]
+) -> tuple[Quality | None, Misses | None]:
+    history = recipe.history
+    if history.target is None:
+        return None, None
+    if folds:
+        answers, outcomes = _joined(held_out), recipe.cases.outcomes[np.concatenate(folds)]
+    else:  # too few rows to judge, but estimates need a range all the same
+        answers, outcomes = final.answer(final.themselves(np.arange(len(history)))), final.cases.outcomes
+    has_answer = ~np.isnan(answers.nearest_distance)
+    answers, outcomes = answers.of_rows(has_answer), outcomes[has_answer]
+    quality, misses, covered = Quality(), None, None
+    if not history.classes and len(outcomes) > 1:
+        is_relative = bool(
+            recipe.cases.outcomes.min() > 0
+            and final.distance.adjustment
+            and final.distance.adjustment.in_logs
+        )
+        covered = Misses.cover_in_turn(answers, outcomes, is_relative)
+        misses = Misses.of(*_with_further_rows(answers, outcomes, final, recipe), is_relative)
+    if folds and len(outcomes):
+        quality = Quality.of(answers, outcomes, covered, history, final)
+        if of_whole:
+            whole = _joined(of_whole).of_rows(has_answer)
+            quality.whole_history.update(
+                metrics.measure(whole.prediction, whole.shares, outcomes, history.positive)
+            )
+    quality.warnings.extend(_leaks(recipe, history.target.task))
+    return quality, misses
+
+
+def _with_further_rows(
+    answers: Answers, outcomes: Floats, final: Reasoner, recipe: Recipe
+) -> tuple[Answers, Floats]:
+    """Held-out answers and, in a large history, as many by leave-one-out, which steady the range."""
+    if recipe.wishes.size(len(final.cases)) < max(len(final.cases), MANY_ROWS):
+        return answers, outcomes
+    rows = np.arange(len(final.cases) - MOST_JUDGED, len(final.cases))
+    further = final.answer(final.themselves(rows))
+    has_answer = ~np.isnan(further.nearest_distance)
+    return (
+        _joined([answers, further.of_rows(has_answer)]),
+        np.append(outcomes, final.cases.outcomes[rows[has_answer]]),
+    )
+
+
+def _joined(parts: list[Answers]) -> Answers:
+    return Answers._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _leaks(recipe: Recipe, task: str) -> list[str]:
+    if len(recipe.history) < LEAST_FOR_LEAKS:
+        return []
+    return [
+        f"{quote(field.name)} alone predicts the target almost perfectly, which looks like a leak. "
+        f"If it is not known until the outcome is, learn again with --ignore {quote(field.name)}."
+        for field, share in zip(recipe.history.fields, recipe.explained_alone(recipe.order), strict=True)
+        if share > LEAK[task] and field.weight != 0
+    ]
+
+
+def _chosen(wishes: Wishes, history: History) -> tuple[str, ...]:
+    """The settings that leave-one-out chose among several."""
+    methods = wishes.methods(history)
+    return tuple(
+        name for name in ("k", "distance", "combine") if len({getattr(one, name) for one in methods}) > 1
+    )
