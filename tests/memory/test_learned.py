@@ -78,9 +78,11 @@ def test_the_neighbors_are_those_of_a_full_listing_and_vote_by_the_kernel(tables
 def test_probabilities_come_true_as_often_as_they_say(tables):
     result = Memory.learn(tables[0], "left").predict(tables[1], carry="left")
     bands = result.group_by(band=pl.col("p_yes") * 5 // 1).agg(
-        pl.col("p_yes").mean(), true=(pl.col("left") == "yes").mean()
+        pl.col("p_yes").mean(), pl.len(), true=(pl.col("left") == "yes").mean()
     )
-    np.testing.assert_allclose(bands["true"], bands["p_yes"], atol=0.06)
+    gaps = (bands["true"] - bands["p_yes"]).abs()
+    assert np.average(gaps, weights=bands["len"]) < 0.02
+    assert gaps.max() < 0.1  # a vote is cautious in the top band, which has few rows
 
 
 @pytest.mark.parametrize("coverage", [0.5, 0.8, 0.95])
@@ -101,7 +103,10 @@ def test_on_real_amounts_the_range_covers_and_quality_agrees_with_a_test(real_ta
     memory = Memory.learn(past.head(20_000), target)
     figures = memory.evaluate(test).metrics
     assert 0.77 <= figures["coverage"] <= 0.83
-    assert memory.quality.metrics["mae"] == pytest.approx(figures["mae"], rel=0.1)
+    noise = (
+        figures["rmse"] * (1 / memory.quality.rows + 1 / test.height) ** 0.5
+    )  # bounds an error's deviation
+    assert memory.quality.metrics["mae"] == pytest.approx(figures["mae"], abs=3 * noise)
 
 
 @pytest.mark.parametrize(("name", "target"), [("adult", "income >50K"), ("telco_churn", "Churn")])

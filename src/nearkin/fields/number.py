@@ -59,7 +59,8 @@ class FittedNumber(FittedAmount):
         values, in_points = cells.values.cast(pl.Float64), self._is_in_points(cells, spelling)
         where = f"column {quote(self.name)} of {table.name}"
         if spelling.unit != "%":
-            notify(f"The history has percent signs, so 0.5 in {where} is {'0.5%' if in_points else '50%'}.")
+            half = "0.5%" if in_points else "50%"
+            notify(f"The history has percent signs, so 0.5 in {where} is read as {half}.")
             return cells._replace(values=values / 100) if in_points else cells
         notify(f"The history has no percent signs, so 50% in {where} is read as {50 if in_points else 0.5}.")
         return cells._replace(values=(values * 100).round(12)) if in_points else cells
