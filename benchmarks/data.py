@@ -22,9 +22,7 @@ SEARCH_TABLES = (
 
 def index(folder):
     if "NEARKIN_DATA" not in os.environ:
-        print(
-            "\nSkipped a benchmark: set NEARKIN_DATA to the folder of public tables (see docs/benchmarks.md)."
-        )
+        print("\nSkipped a benchmark: set NEARKIN_DATA to the folder of public tables (see docs/benchmarks.md).")
         sys.exit(0)
     root = Path(os.environ["NEARKIN_DATA"]) / folder
     entries = json.loads((root / "index.json").read_text())

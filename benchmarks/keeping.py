@@ -19,9 +19,7 @@ def main():
             target, (train, test) = entry["target"], data.split(data.typed_frame(entry))
             train = train.head(data.MOST_TRAINING_ROWS)
             memories = [Memory.learn(train, target), Memory.learn(train, target, keep=SHARE)]
-            memories += [
-                Memory.learn(train.sample(len(memories[1]), seed=seed), target) for seed in range(SAMPLES)
-            ]
+            memories += [Memory.learn(train.sample(len(memories[1]), seed=seed), target) for seed in range(SAMPLES)]
             whole, kept, *sampled = (loss_of(memory, test, test[target]) for memory in memories)
             ratios.append(kept / geometric_mean(sampled))
             row(name, f"{kept / whole:.3f}", f"{geometric_mean(sampled) / whole:.3f}")

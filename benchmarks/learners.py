@@ -65,9 +65,7 @@ def tuned_neighbors(train, outcomes, test, classes):
     """scikit-learn's kNN with the best k, weights and p on held-out training rows."""
     dense, cut = encoder(sparse_threshold=0), len(train) - min(len(train) // 5, TUNING_ROWS)
     past, now = dense.fit_transform(train), dense.transform(test)
-    kind, values = (
-        (KNeighborsClassifier, np.eye(classes)[outcomes]) if classes else (KNeighborsRegressor, outcomes)
-    )
+    kind, values = (KNeighborsClassifier, np.eye(classes)[outcomes]) if classes else (KNeighborsRegressor, outcomes)
     losses = {}
     for power in 1, 2:
         distances, rows = kind(max(KS), p=power).fit(past[:cut], outcomes[:cut]).kneighbors(past[cut:])

@@ -21,9 +21,7 @@ def matrices(history, queries, distance):
     for name, dtype in history.schema.items():
         if dtype == pl.String:
             codes = both[name].fill_null("").rank("dense").to_numpy() - 1
-            columns.append(
-                np.eye(codes.max() + 1, dtype=np.float32)[codes] * (0.5 if distance == "sum" else 0.5**0.5)
-            )
+            columns.append(np.eye(codes.max() + 1, dtype=np.float32)[codes] * (0.5 if distance == "sum" else 0.5**0.5))
         else:
             values = both[name].to_physical().to_numpy().astype(np.float64)
             low, high = values[: history.height].min(), values[: history.height].max()
@@ -51,10 +49,7 @@ def _kd_tree(matrix, power, k):
     return lambda queries: tree.query(queries, k, p=power)[0]
 
 
-SCIKIT_LEARN = {
-    "scikit-learn brute": _scikit_learn("brute"),
-    "scikit-learn kd_tree": _scikit_learn("kd_tree"),
-}
+SCIKIT_LEARN = {"scikit-learn brute": _scikit_learn("brute"), "scikit-learn kd_tree": _scikit_learn("kd_tree")}
 PEERS = {**SCIKIT_LEARN, "FAISS flat": _faiss, "cKDTree": _kd_tree}
 
 

@@ -10,10 +10,52 @@ from collections import defaultdict
 TIE = 1e-9
 
 
+def by_prefix(field, a, b):
+    levels = field.get("levels", {3: 0.1, 1: 0.5})
+    return 0 if a == b else min([1, *(cost for length, cost in levels.items() if a[:length] == b[:length])])
+
+
+def kilometers(a, b):
+    """By Vincenty's formula for a sphere."""
+    north, other, east = math.radians(a[0]), math.radians(b[0]), math.radians(a[1] - b[1])
+    across = math.cos(north) * math.sin(other) - math.sin(north) * math.cos(other) * math.cos(east)
+    along = math.sin(north) * math.sin(other) + math.cos(north) * math.cos(other) * math.cos(east)
+    return 6371.0088 * math.atan2(math.hypot(math.cos(other) * math.sin(east), across), along)
+
+
+def by_jaccard(field, a, b):
+    return 1 - len(set(a) & set(b)) / len(set(a) | set(b)) if a or b else 0
+
+
+def by_vector(field, a, b):
+    if field.get("distance") == "euclidean":
+        return math.dist(a, b)
+    return 0 if a == b else 1 - sum(x * y for x, y in zip(a, b, strict=True)) / math.hypot(*a) / math.hypot(*b)
+
+
+def by_steps(field, a, b):
+    return abs(field["levels"].index(a) - field["levels"].index(b)) / (len(field["levels"]) - 1)
+
+
+OWN_DISTANCES = {
+    "postcode": by_prefix,
+    "place": lambda field, a, b: kilometers(a, b) / field["scale"],
+    "lookup": lambda field, a, b: field["table"][a][b],
+    "ordered": by_steps,
+    "cycle": lambda field, a, b: min((a - b) % field["period"], (b - a) % field["period"]) / (field["period"] / 2),
+    "tags": by_jaccard,
+    "vector": by_vector,
+}
+
+
 def field_distance(field, history_values):
     """A function from two values to the field's own distance."""
     if field["kind"] == "category":
         return lambda a, b: float(a != b)
+    if field["kind"] in OWN_DISTANCES:
+        between = OWN_DISTANCES[field["kind"]]
+        has_blank = field["kind"] == "lookup" and None in field["table"]
+        return lambda a, b: 0.5 if None in (a, b) and not has_blank else between(field, a, b)
     known = sorted(value for value in history_values if value is not None)
     scale, position, span = field.get("scale", "range"), lambda value: value, 1
     if scale == "range":
@@ -29,9 +71,7 @@ def field_distance(field, history_values):
 
 
 def ranker(known):
-    rank = {
-        value: (known.index(value) + (known.count(value) - 1) / 2) / (len(known) - 1) for value in set(known)
-    }
+    rank = {value: (known.index(value) + (known.count(value) - 1) / 2) / (len(known) - 1) for value in set(known)}
 
     def position(value):
         below = max((other for other in rank if other <= value), default=known[0])
@@ -44,8 +84,7 @@ def ranker(known):
 def distances(history, queries, fields, distance, scaled_on=None):
     """For each query, its distance to every row of the history."""
     measures = {
-        name: field_distance(field, [row[name] for row in scaled_on or history])
-        for name, field in fields.items()
+        name: field_distance(field, [row[name] for row in scaled_on or history]) for name, field in fields.items()
     }
     weights = {name: field.get("weight", 1) for name, field in fields.items()}
 
@@ -68,6 +107,21 @@ def places(distances, k, left_out=()):
     tied = [row for row, distance in eligible.items() if abs(distance - last) <= TIE * last]
     sure = [row for row, distance in eligible.items() if last - distance > TIE * last]
     return dict.fromkeys(sure, 1.0) | dict.fromkeys(tied, (k - len(sure)) / len(tied))
+
+
+def fair_places(distances, k, times, entities, time, entity):
+    """The same among earlier rows, where each other entity has one place: that of its nearest and latest."""
+    rows_of = defaultdict(list)
+    for row, (when, whose) in enumerate(zip(times, entities, strict=True)):
+        if when < time and (whose is None or whose != entity):
+            rows_of[("alone", row) if whose is None else whose].append(row)
+    nearest, standing = [], []
+    for rows in rows_of.values():
+        nearest.append(min(distances[row] for row in rows))
+        rows = [row for row in rows if distances[row] <= nearest[-1] * (1 + TIE)]
+        latest = max(times[row] for row in rows)
+        standing.append([row for row in rows if times[row] == latest])
+    return {row: place / len(standing[one]) for one, place in places(nearest, k).items() for row in standing[one]}
 
 
 def weights(distances, k, combine, left_out=()):

@@ -30,11 +30,7 @@ def test_a_change_to_a_step_in_another_file_is_compiled(tmp_path, python):
     runs = [python("-Bc", PROGRAM, environment={"NUMBA_CACHE_DIR": "cache"}) for _ in range(2)]
     (tmp_path / "nearkin/inner.py").write_text(STEP.format(2))
     runs.append(python("-Bc", PROGRAM, environment={"NUMBA_CACHE_DIR": "cache"}))
-    assert [(run.stdout, "compiling" in run.stderr) for run in runs] == [
-        ("1\n", True),
-        ("1\n", False),
-        ("2\n", True),
-    ]
+    assert [(run.stdout, "compiling" in run.stderr) for run in runs] == [("1\n", True), ("1\n", False), ("2\n", True)]
 
 
 def test_kernels_run_with_nowhere_to_keep_them(tmp_path, python):
@@ -47,17 +43,11 @@ def test_every_constant_in_a_kernel_comes_from_a_file_that_names_the_cache():
     watched, borrowed = compiled_sources(), []
     for code in watched.values():
         tree = ast.parse(code)
-        imports = [
-            node
-            for node in tree.body
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("nearkin")
-        ]
+        imports = [node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module.startswith("nearkin")]
         imported = {alias.name for node in imports for alias in node.names if alias.name.isupper()}
         for function in (node for node in tree.body if isinstance(node, ast.FunctionDef)):
             if {"kernel", "step"} & set(map(ast.unparse, function.decorator_list)):
                 borrowed += imported & {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
-    stored = [
-        node for code in watched.values() for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)
-    ]
+    stored = [node for code in watched.values() for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)]
     assert borrowed
     assert set(borrowed) <= {node.id for node in stored if isinstance(node.ctx, ast.Store)}

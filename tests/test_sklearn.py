@@ -27,9 +27,7 @@ def test_column_names_are_checked(estimator):
 def test_a_grid_search_over_a_pipeline_takes_a_mixed_frame(customers, library):
     table = customers.drop("left").to_pandas() if library == "pandas" else customers.drop("left")
     grid = {"memoryclassifier__k": [1, 25], "memoryclassifier__distance": ["sum", "euclidean"]}
-    search = GridSearchCV(
-        make_pipeline(FunctionTransformer(), MemoryClassifier()), grid, scoring="roc_auc", cv=3
-    )
+    search = GridSearchCV(make_pipeline(FunctionTransformer(), MemoryClassifier()), grid, scoring="roc_auc", cv=3)
     search.fit(table, customers["left"].to_numpy())
     assert search.best_params_["memoryclassifier__k"] == 25
     assert search.best_score_ > 0.7
@@ -43,6 +41,4 @@ def test_the_regressor_cross_validates_on_a_mixed_frame(customers):
 def test_a_pickled_estimator_gives_the_memorys_own_answers(customers):
     past, now = customers[:500], customers[500:].drop("left")
     estimator = pickle.loads(pickle.dumps(MemoryClassifier().fit(past.drop("left"), past["left"])))
-    np.testing.assert_allclose(
-        estimator.predict_proba(now)[:, 1], Memory.learn(past, "left").predict(now)["p_yes"]
-    )
+    np.testing.assert_allclose(estimator.predict_proba(now)[:, 1], Memory.learn(past, "left").predict(now)["p_yes"])

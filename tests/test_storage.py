@@ -20,10 +20,7 @@ def saved(customers, tmp_path):
 @pytest.mark.parametrize("target", ["left", "bill", "support_calls", None])
 def test_a_loaded_memory_answers_as_before(target, customers, tmp_path):
     table = customers.with_columns(on=pl.Series(date(2024, 1, 1) + timedelta(row % 90) for row in range(600)))
-    choices = {
-        "months": fields.Number(scale="rank", difference="squared", weight=2),
-        "on": fields.Date(scale=7),
-    }
+    choices = {"months": fields.Number(scale="rank", difference="squared", weight=2), "on": fields.Date(scale=7)}
     memory, now = Memory.learn(table[:500], target, fields=choices, ignore="plan"), table[450:]
     memory.add(table[500:520])
     memory.forget(["C0003"])
@@ -43,9 +40,7 @@ def test_the_file_is_json_and_parquet(saved):
 
 def test_damage_is_refused_or_harmless(saved, customers):
     whole, expected, refused = saved.read_bytes(), load(saved).predict(customers), 0
-    places = np.random.default_rng(0).integers(0, len(whole), 150).tolist() + list(
-        range(len(whole) - 150, len(whole))
-    )
+    places = np.random.default_rng(0).integers(0, len(whole), 150).tolist() + list(range(len(whole) - 150, len(whole)))
     flipped = [whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :] for place in places]
     for content in [b"", b"a,b\n1,2\n", *(whole[:place] for place in places[::10]), *flipped]:
         saved.write_bytes(content)

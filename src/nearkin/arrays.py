@@ -37,6 +37,13 @@ def owners_of(starts: Integers) -> Integers:
     return np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
 
 
+def entries_of(starts: Integers, lists: Integers) -> Integers:
+    """The entries of some of the lists that are laid end to end, in that order."""
+    sizes = starts[lists + 1] - starts[lists]
+    shifts: Integers = (starts[lists] - starts_of(sizes)[:-1]).repeat(sizes)
+    return np.arange(len(shifts)) + shifts
+
+
 def order_by(*keys: Floats | Integers) -> Integers:
     """The stable order by the first key, then the next, with NaN last.
 
@@ -57,12 +64,7 @@ def order_by(*keys: Floats | Integers) -> Integers:
 
 def _as_digits(key: Floats | Integers) -> tuple[Integers, int]:
     """Whole numbers from 0 in the same order as the key, and a bound on them that is at most its length."""
-    if (
-        len(key)
-        and key.min() >= 0
-        and key.max() < len(key)
-        and ((digits := key.astype(np.int64)) == key).all()
-    ):
+    if len(key) and key.min() >= 0 and key.max() < len(key) and ((digits := key.astype(np.int64)) == key).all():
         return digits, int(digits.max()) + 1
     distinct, digits = np.unique(key, return_inverse=True)
     return digits, len(distinct)

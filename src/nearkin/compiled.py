@@ -20,12 +20,7 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would assume that there is no NaN, and NaN is how a blank is written.
-_OPTIONS = {
-    "fastmath": {"reassoc", "contract", "nsz"},
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-    "_nrt": False,
-}
+_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Function) -> Function:
@@ -71,9 +66,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("nearkin."):
             self.announced = True
             later = "Later runs skip this." if _cache_folder() else "Set NUMBA_CACHE_DIR to keep the result."
-            print(
-                f"nearkin is compiling for this machine, which takes some seconds. {later}", file=sys.stderr
-            )
+            print(f"nearkin is compiling for this machine, which takes some seconds. {later}", file=sys.stderr)
 
     def on_end(self, ended: Any) -> None:
         pass

@@ -12,17 +12,12 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import (
-    check_array,
-    check_consistent_length,
-    check_is_fitted,
-    column_or_1d,
-    validate_data,
-)
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from nearkin.arrays import Floats
 from nearkin.fields import Field
 from nearkin.memory import Memory
+from nearkin.memory.columns import Brief
 from nearkin.tables import Reading, open_table
 
 __all__ = ["MemoryClassifier", "MemoryRegressor"]
@@ -39,6 +34,8 @@ class _MemoryEstimator(BaseEstimator):  # type: ignore[misc]
         combine: str | None = None,
         fields: Mapping[str, str | Field] | None = None,
         id: str | None = None,
+        time: str | None = None,
+        entity: str | None = None,
         ignore: Sequence[str] = (),
         adjust: bool | None = None,
         balance: bool = False,
@@ -49,6 +46,8 @@ class _MemoryEstimator(BaseEstimator):  # type: ignore[misc]
         self.combine = combine
         self.fields = fields
         self.id = id
+        self.time = time
+        self.entity = entity
         self.ignore = ignore
         self.adjust = adjust
         self.balance = balance
@@ -62,15 +61,14 @@ class _MemoryEstimator(BaseEstimator):  # type: ignore[misc]
     def _checked_target(self, y: Any, dtype: Any) -> NDArray[Any]:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        return np.asarray(
-            column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
-        )
+        return np.asarray(column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True))
 
     def _learn(self, X: Any, outcomes: NDArray[Any], task: str) -> None:
         frame, options = self._frame(X, reset=True), self.get_params()
         check_consistent_length(frame, outcomes)
         if not _is_frame(X):
-            numbers = set(frame.columns) - {self.id, *self.ignore}
+            declared = Brief(fields=self.fields or {}).named()
+            numbers = set(frame.columns) - {self.id, self.entity, *self.ignore, *declared}
             options["fields"] = dict.fromkeys(numbers, "number") | dict(self.fields or {})
         history = frame.with_columns(pl.Series(_TARGET, outcomes))
         self.memory_ = Memory.learn(history, _TARGET, task=task, **options)
@@ -87,13 +85,9 @@ class _MemoryEstimator(BaseEstimator):  # type: ignore[misc]
             frame = open_table(X, Reading()).frame[:, -self.n_features_in_ :]  # without a pandas index
         else:
             least = 2 if reset else 1
-            array = validate_data(
-                self, X, reset=reset, ensure_all_finite="allow-nan", ensure_min_samples=least
-            )
+            array = validate_data(self, X, reset=reset, ensure_all_finite="allow-nan", ensure_min_samples=least)
             frame = pl.DataFrame(array.astype(np.float64), orient="row")
-        frame.columns = list(
-            getattr(self, "feature_names_in_", (f"x{place}" for place in range(frame.width)))
-        )
+        frame.columns = list(getattr(self, "feature_names_in_", (f"x{place}" for place in range(frame.width))))
         return frame
 
 

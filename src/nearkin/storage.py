@@ -19,6 +19,7 @@ from nearkin.files import PathLike, explained, replacing
 
 FORMAT = 1
 MANIFEST = "nearkin.json"
+REFERENCE = "$table"  # stands, in the manifest, for a frame that is stored beside it
 LOCK_SECONDS = 600
 
 
@@ -27,7 +28,7 @@ class Contents:
     """What a job stores."""
 
     job: str
-    settings: dict[str, Any]
+    settings: dict[str, Any]  # JSON, in which a value may be a frame
     tables: dict[str, pl.DataFrame]
 
 
@@ -71,9 +72,15 @@ def write(path: PathLike, contents: Contents, origin: Origin | None) -> Origin:
                 "Load it again and repeat yours, or save under another name."
             )
         manifest = {"format": FORMAT, "job": contents.job, **contents.settings}
+        tables = dict(contents.tables)
+
+        def refer_to(table: pl.DataFrame) -> dict[str, str]:
+            tables[name := f"table_{len(tables)}"] = table
+            return {REFERENCE: name}
+
         with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-            archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1))
-            for name, table in contents.tables.items():
+            archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1, default=refer_to))
+            for name, table in tables.items():
                 parquet = io.BytesIO()
                 table.write_parquet(parquet)
                 archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), parquet.getbuffer())
@@ -83,14 +90,17 @@ def write(path: PathLike, contents: Contents, origin: Origin | None) -> Origin:
 def read(path: PathLike) -> tuple[Contents, Origin]:
     """The contents of a file, whose checksums and format number are checked."""
     with explained("read", path), Path(path).expanduser().open("rb") as file, _archive(path, file) as archive:
-        settings = json.loads(archive.read(MANIFEST))
-        if (version := settings.pop("format")) > FORMAT:
+        if (version := json.loads(archive.read(MANIFEST))["format"]) > FORMAT:
             raise NearkinError(
                 f"{path} was saved by a newer nearkin (format {version}; this one reads up to {FORMAT}). "
                 "Upgrade nearkin to open it."
             )
         names = [name for name in archive.namelist() if name != MANIFEST]
         tables = {name.removesuffix(".parquet"): pl.read_parquet(archive.read(name)) for name in names}
+        settings = json.loads(
+            archive.read(MANIFEST), object_hook=lambda one: tables[one[REFERENCE]] if one.keys() == {REFERENCE} else one
+        )
+        del settings["format"]
         return Contents(settings.pop("job"), settings, tables), Origin.of(path, os.fstat(file.fileno()))
 
 

@@ -32,9 +32,7 @@ def printed(run):
 def test_predicting_from_raw_files_gives_pythons_answers(nearkin, tmp_path):
     options = "--target left -k 9 --ignore plan --field age=number,scale=10:90,weight=2"
     options += " --field support_calls=category"
-    run = nearkin(
-        f"predict past.csv - {options} --neighbors 1 --carry plan", input=(tmp_path / "now.csv").read_text()
-    )
+    run = nearkin(f"predict past.csv - {options} --neighbors 1 --carry plan", input=(tmp_path / "now.csv").read_text())
     declared = {"age": fields.Number(scale=(10, 90), weight=2), "support_calls": "category"}
     memory = Memory.learn(tmp_path / "past.csv", "left", k=9, ignore="plan", fields=declared)
     expected = memory.predict(tmp_path / "now.csv", neighbors=1, carry="plan")
@@ -60,9 +58,7 @@ def test_a_row_is_explained_and_a_table_evaluated(nearkin, customers, tmp_path):
         assert nearkin(f"explain {line}").stdout == expected
     customers[500:].write_csv(tmp_path / "test.csv")
     run = nearkin("evaluate past.csv test.csv --target left --keep 200 --balance -o metrics.csv")
-    assert all(
-        words in run.stdout for words in ("On 100 ", "as_yes", "total_lift", "each k", "Learning curve")
-    )
+    assert all(words in run.stdout for words in ("On 100 ", "as_yes", "total_lift", "each k", "Learning curve"))
     assert "200 rows (of 500 read)" in run.stderr
     assert "auc" in pl.read_csv(tmp_path / "metrics.csv")["metric"]
 
@@ -102,17 +98,12 @@ def test_a_mistake_gets_one_line_and_changes_no_file(nearkin, line, message, tmp
 
 
 @pytest.mark.parametrize(
-    "line",
-    ["forget m.kin C0001", *(f"predict m.kin past.csv -o out.{end}" for end in ("csv", "xlsx", "parquet"))],
+    "line", ["forget m.kin C0001", *(f"predict m.kin past.csv -o out.{end}" for end in ("csv", "xlsx", "parquet"))]
 )
 def test_a_full_disk_leaves_the_files_whole(nearkin, line, tmp_path):
     nearkin("predict m.kin past.csv")  # so that nothing is left to compile
     run = nearkin(line, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)))
-    assert (run.returncode, run.stderr.startswith("Error: Cannot write"), run.stderr.count("\n")) == (
-        1,
-        True,
-        1,
-    )
+    assert (run.returncode, run.stderr.startswith("Error: Cannot write"), run.stderr.count("\n")) == (1, True, 1)
     assert len(load(tmp_path / "m.kin")) == 500
     assert not [*tmp_path.glob("out*"), *tmp_path.glob(".*.tmp")]
 

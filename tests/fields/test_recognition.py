@@ -55,9 +55,7 @@ def test_a_column_is_recognized(name, cells, expected):
 
 
 def test_the_users_word_overrules_recognition():
-    memory = Memory.learn(
-        {"id": range(N), "zip": repeated(1, 2, 3)}, fields={"ID": "number", "zip": "Category"}
-    )
+    memory = Memory.learn({"id": range(N), "zip": repeated(1, 2, 3)}, fields={"ID": "number", "zip": "Category"})
     assert memory.fields["kind"].to_list() == ["number", "category"]
 
 
@@ -89,13 +87,8 @@ def test_notes_name_each_odd_cell():
 
 
 def test_many_cells_are_matched_as_few_are():
-    memory, spellings = (
-        Memory.learn({"c": ["Gold", "basic", None]}),
-        ["Gold", " GOLD", None, "n/a", "new", "basic"],
-    )
-    few, many = (
-        memory.neighbors({"c": spellings * times}, k=1)["neighbor", "distance"] for times in (1, 100)
-    )
+    memory, spellings = (Memory.learn({"c": ["Gold", "basic", None]}), ["Gold", " GOLD", None, "n/a", "new", "basic"])
+    few, many = (memory.neighbors({"c": spellings * times}, k=1)["neighbor", "distance"] for times in (1, 100))
     assert few.rows() == [(0, 0), (0, 0), (2, 0), (2, 0), (1, 1), (1, 0)]
     assert many.equals(pl.concat([few] * 100))
 

@@ -22,18 +22,12 @@ def design_and_matrix():
     )
     hats = [np.nan_to_num(np.interp(numbers, [0, 1, 3], peak)) for peak in np.eye(3)]
     levels = [codes == 2, codes == 0, ~np.isin(codes, [0, 2])]
-    return design, np.column_stack(
-        [np.ones(200), *hats, np.isnan(numbers), *levels, (numbers > 1.5) & (codes != 2)]
-    )
+    return design, np.column_stack([np.ones(200), *hats, np.isnan(numbers), *levels, (numbers > 1.5) & (codes != 2)])
 
 
 def test_a_design_acts_as_its_matrix(design_and_matrix):
     (design, matrix), random = design_and_matrix, np.random.default_rng(1)
-    table, amounts, covariance = (
-        random.random((9, 2)),
-        random.random((200, 2)),
-        np.cov(random.random((9, 30))),
-    )
+    table, amounts, covariance = (random.random((9, 2)), random.random((200, 2)), np.cov(random.random((9, 30))))
     np.testing.assert_allclose(design.times(table), matrix @ table)
     np.testing.assert_allclose(design.sums(amounts, 9), matrix.T @ amounts)
     np.testing.assert_allclose(design.gram(amounts[:, 0], 9), (matrix.T * amounts[:, 0]) @ matrix)
@@ -57,7 +51,7 @@ def test_the_gradient_is_the_slope_of_the_loss(classes):
     random = np.random.default_rng(0)
     costs, gaps = random.random((40 * 7, 3)).astype(np.float32), random.normal(size=(40, 7))
     values = (random.random((40, 7)) < 0.5) * 1.0 if classes else 1 + random.random((40, 7))
-    batch = descent._Batch(random.random(40) + (not classes), costs, values, gaps)
+    batch = descent._Batch(random.random(40) + (not classes), costs, values, gaps, np.zeros((40, 7), bool).nonzero())
     groups, adjustment = np.array([0, 1, 1]), None if classes else Adjustment(True, 0.4)
     problem = descent.Problem(
         None, None, Terms.of([Term()] * 3), groups, None, np.zeros(2, bool), None, classes, adjustment, 7
@@ -65,19 +59,12 @@ def test_the_gradient_is_the_slope_of_the_loss(classes):
 
     def loss(parameters):
         distances = (costs @ np.exp(parameters[groups])).reshape(40, 7)
-        votes, prior = (
-            np.exp(distances.min(axis=1, keepdims=True) - distances),
-            np.exp(parameters[2]) * bool(classes),
-        )
+        votes, prior = (np.exp(distances.min(axis=1, keepdims=True) - distances), np.exp(parameters[2]) * bool(classes))
         seen = values if classes else values * np.exp(0.4 * np.tanh(parameters[3] * gaps / 0.4))
         predicted = ((votes * seen).sum(axis=1) + prior * batch.truth) / (votes.sum(axis=1) + prior)
         return -np.log(predicted + 1e-4).mean() if classes else np.square(predicted - batch.truth).mean()
 
     at = np.array([0.3, -0.2, 0.1, 0.8])
-    *found, usual = descent._gradient(
-        problem, batch, descent.Weights(np.exp(at[:2]), np.exp(at[2]), at[3]), 5.0
-    )
+    *found, usual = descent._gradient(problem, batch, descent.Weights(np.exp(at[:2]), np.exp(at[2]), at[3]), 5.0)
     slopes = np.array([(loss(at + step) - loss(at - step)) / 2e-6 for step in np.eye(4) * 1e-6])
-    np.testing.assert_allclose(
-        np.hstack(found), slopes / (1 if classes else 4 * usual**2), rtol=1e-3, atol=1e-9
-    )
+    np.testing.assert_allclose(np.hstack(found), slopes / (1 if classes else 4 * usual**2), rtol=1e-3, atol=1e-9)

@@ -15,29 +15,20 @@ def made_up(random, rows):
     """Rows with many ties and blanks, some of which repeat an id, and their fields."""
     kinds, columns = {}, {"id": random.integers(0, rows, rows).tolist()}
     for number in range(random.integers(1, 5)):
-        kind = {
-            "kind": str(random.choice(["number", "category"])),
-            "weight": float(random.choice([1, 1, 0.4, 3])),
-        }
+        kind = {"kind": str(random.choice(["number", "category"])), "weight": float(random.choice([1, 1, 0.4, 3]))}
         pool = [None, *"abcdefgh"][random.integers(2) : random.integers(3, 10)]
         if kind["kind"] == "number":
             kind["scale"] = ["range", "standard", "rank", "none", 2.5][random.integers(5)]
             kind["difference"] = str(random.choice(["absolute", "squared"]))
-            pool = [None, *(random.integers(-40, 40, random.choice([4, 60])) / 4).tolist()][
-                random.integers(2) :
-            ]
-        kinds[f"f{number}"], columns[f"f{number}"] = (
-            kind,
-            [pool[at] for at in random.integers(0, len(pool), rows)],
-        )
+            pool = [None, *(random.integers(-40, 40, random.choice([4, 60])) / 4).tolist()][random.integers(2) :]
+        kinds[f"f{number}"], columns[f"f{number}"] = (kind, [pool[at] for at in random.integers(0, len(pool), rows)])
     return pl.DataFrame(columns), kinds
 
 
 def declared(kinds):
     classes = {"number": fields.Number, "category": fields.Category}
     return {
-        name: classes[kind["kind"]](**{k: v for k, v in kind.items() if k != "kind"})
-        for name, kind in kinds.items()
+        name: classes[kind["kind"]](**{k: v for k, v in kind.items() if k != "kind"}) for name, kind in kinds.items()
     }
 
 
@@ -66,15 +57,11 @@ def test_answers_and_neighbors_are_the_oracles(seed):
             shares = [oracle.shares(weights, outcomes)[label] for label in range(3)]
             assert predictions.select("p_0", "p_1", "p_2").row(line) == pytest.approx(shares)
         else:
-            assert predictions["prediction"][line] == pytest.approx(
-                oracle.estimate(weights, outcomes, combine)
-            )
+            assert predictions["prediction"][line] == pytest.approx(oracle.estimate(weights, outcomes, combine))
         listed = sorted(voters[line].select("neighbor", "outcome", "weight").rows())
         expected = sorted((stored[row]["id"], outcomes[row], weight) for row, weight in weights.items())
         np.testing.assert_allclose(listed, expected)
-        nearest = sorted(
-            (float(f"{d:.10g}"), stored[row]["id"]) for row, d in enumerate(distances) if row not in own
-        )
+        nearest = sorted((float(f"{d:.10g}"), stored[row]["id"]) for row, d in enumerate(distances) if row not in own)
         np.testing.assert_allclose(three[line].select("distance", "neighbor").rows(), nearest[:3], atol=1e-12)
         parts = three[line].select("^d_.*$").to_numpy()
         whole = np.hypot.reduce(parts, axis=1) if distance == "euclidean" else parts.sum(axis=1)

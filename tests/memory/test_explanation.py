@@ -7,14 +7,7 @@ import pytest
 from nearkin import Memory, NearkinError
 from nearkin.cli.demo import made_up_customers
 
-RISKY = {
-    "age": [40],
-    "contract": ["monthly"],
-    "plan": ["plus"],
-    "months": [2],
-    "bill": [50],
-    "support_calls": [0],
-}
+RISKY = {"age": [40], "contract": ["monthly"], "plan": ["plus"], "months": [2], "bill": [50], "support_calls": [0]}
 
 
 @pytest.fixture(scope="module")
@@ -49,9 +42,7 @@ def test_an_estimate_names_its_adjustments():
     )
     text = str(Memory.learn(houses, "price").explain({"area": [199], "age": [59]}))
     assert re.search(r"price about 6[5-9]\d,000 \(80% range", text)
-    assert re.search(
-        r"chiefly age -[\d,]+, area \+[\d,]+\.\nRaising it: area = 199\.\nLowering it: age = 59", text
-    )
+    assert re.search(r"chiefly age -[\d,]+, area \+[\d,]+\.\nRaising it: area = 199\.\nLowering it: age = 59", text)
 
 
 def test_reason_columns_lead_with_the_strongest(past):
@@ -63,9 +54,7 @@ def test_reason_columns_lead_with_the_strongest(past):
 
 def test_columns_that_say_the_same_thing_give_one_reason(past):
     def doubled(table):
-        return table.with_columns(
-            days=pl.col("months") * 30, deal=pl.col("contract").str.to_uppercase() + "!"
-        )
+        return table.with_columns(days=pl.col("months") * 30, deal=pl.col("contract").str.to_uppercase() + "!")
 
     reasons = Memory.learn(doubled(past), "left").predict(doubled(pl.DataFrame(RISKY)), reasons=8).row(0)
     for pair in ("months", "days"), ("contract", "deal"):
@@ -75,27 +64,14 @@ def test_columns_that_say_the_same_thing_give_one_reason(past):
 def test_users_text_stays_text_in_a_notebook_and_a_terminal():
     table = {"id": ["<b>a", "b\x1b[2J", "c"], "<i>": ["<script>", "u", "u"], "y": ["<p>", "q", "q"]}
     explanation = Memory.learn(table, "y").explain(table, id="<b>a")
-    assert set(re.findall(r"</?(\w+)", explanation._repr_html_())) == {
-        "p",
-        "b",
-        "br",
-        "table",
-        "tr",
-        "th",
-        "td",
-    }
+    assert set(re.findall(r"</?(\w+)", explanation._repr_html_())) == {"p", "b", "br", "table", "tr", "th", "td"}
     assert "&lt;script&gt;" in explanation._repr_html_()
     assert "\x1b" not in str(explanation)
 
 
 @pytest.mark.parametrize(
     ("which", "message"),
-    [
-        ({}, "has 3 rows"),
-        ({"id": "C9"}, "is not there"),
-        ({"row": 3}, "no row 3"),
-        ({"id": "C0001"}, "in rows 0, 2"),
-    ],
+    [({}, "has 3 rows"), ({"id": "C9"}, "is not there"), ({"row": 3}, "no row 3"), ({"id": "C0001"}, "in rows 0, 2")],
 )
 def test_an_unclear_row_is_refused(customers, which, message):
     with pytest.raises(NearkinError, match=message):

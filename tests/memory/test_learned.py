@@ -45,9 +45,7 @@ def test_a_vote_can_be_redone_from_its_neighbors(tables, target, options):
     if memory.distance == "learned":
         np.testing.assert_allclose(voters.select("^d_.*$").to_numpy().sum(axis=1), voters["distance"])
     for label, rate in memory.base_rates.items():
-        share = (
-            pl.col("weight").filter(pl.col("outcome") == label).sum() + (1 - pl.col("weight").sum()) * rate
-        )
+        share = pl.col("weight").filter(pl.col("outcome") == label).sum() + (1 - pl.col("weight").sum()) * rate
         by_hand = voters.group_by("customer_id", maintain_order=True).agg(share)["weight"]
         np.testing.assert_allclose(by_hand, predictions[f"p_{label}"], atol=1e-9)
 
@@ -88,24 +86,19 @@ def test_probabilities_come_true_as_often_as_they_say(tables):
 @pytest.mark.parametrize("coverage", [0.5, 0.8, 0.95])
 def test_ranges_cover_what_they_claim(tables, coverage):
     result = Memory.learn(tables[0], "months").predict(tables[1], coverage=coverage, carry="months")
-    assert result["months"].is_between(result["low"], result["high"]).mean() == pytest.approx(
-        coverage, abs=0.04
-    )
+    assert result["months"].is_between(result["low"], result["high"]).mean() == pytest.approx(coverage, abs=0.04)
     assert result["prediction"].is_between(result["low"], result["high"]).all()
 
 
 @pytest.mark.parametrize(
-    ("name", "target"),
-    [("diamonds", "price"), ("king_county", "price"), ("california_housing", "median_house_value")],
+    ("name", "target"), [("diamonds", "price"), ("king_county", "price"), ("california_housing", "median_house_value")]
 )
 def test_on_real_amounts_the_range_covers_and_quality_agrees_with_a_test(real_table, name, target):
     past, test = split(real_table(name))
     memory = Memory.learn(past.head(20_000), target)
     figures = memory.evaluate(test).metrics
     assert 0.77 <= figures["coverage"] <= 0.83
-    noise = (
-        figures["rmse"] * (1 / memory.quality.rows + 1 / test.height) ** 0.5
-    )  # bounds an error's deviation
+    noise = figures["rmse"] * (1 / memory.quality.rows + 1 / test.height) ** 0.5  # bounds an error's deviation
     assert memory.quality.metrics["mae"] == pytest.approx(figures["mae"], abs=3 * noise)
 
 
@@ -115,9 +108,7 @@ def test_on_real_classes_quality_agrees_with_a_test(real_table, name, target):
     memory = Memory.learn(past, target)
     deviation = 0.6  # about that of one row's log loss
     noise = deviation * (1 / memory.quality.rows + 1 / test.height) ** 0.5
-    assert memory.quality.metrics["log_loss"] == pytest.approx(
-        memory.evaluate(test).metrics["log_loss"], abs=3 * noise
-    )
+    assert memory.quality.metrics["log_loss"] == pytest.approx(memory.evaluate(test).metrics["log_loss"], abs=3 * noise)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -155,9 +146,7 @@ def test_the_users_own_weights_scales_and_k_hold(tables):
 def test_sharp_thresholds_in_two_fields_at_once_are_found():
     random = np.random.default_rng(0)
     table = pl.DataFrame(random.random((7000, 8)), list("abcdefgh"))
-    inside = table.select(
-        (pl.col("a") > 0.63) & (pl.col("b") < 0.41) | (pl.col("c") > 0.8) & (pl.col("d") > 0.5)
-    )
+    inside = table.select((pl.col("a") > 0.63) & (pl.col("b") < 0.41) | (pl.col("c") > 0.8) & (pl.col("d") > 0.5))
     chances = np.where(inside.to_series(), 0.9, 0.05)
     table = table.with_columns(y=random.random(7000) < chances)
     best = -np.log(np.where(table["y"], chances, 1 - chances))[4000:].mean()
@@ -173,17 +162,14 @@ def test_a_hundred_classes_are_told_apart_on_few_axes():
     table = table.with_columns(y="class " + pl.Series(labels).cast(str))
     memory = Memory.learn(table[:4000], "y")
     assert memory.evaluate(table[4000:]).metrics["accuracy"] > 0.92
-    assert len(memory._model.reasoner.distance.terms.power) < 50
+    assert len(memory._model.reasoner.distance.terms) < 50
 
 
 def test_a_very_wide_table_keeps_its_telling_columns():
     random = np.random.default_rng(0)
     table = pl.DataFrame(random.integers(0, 3, (600, 300)))
     table = table.with_columns(y=table["column_250"] + random.normal(0, 0.4, 600))
-    assert (
-        Memory.learn(table, "y").fields.sort("weight", nulls_last=True, descending=True)["name"][0]
-        == "column_250"
-    )
+    assert Memory.learn(table, "y").fields.sort("weight", nulls_last=True, descending=True)["name"][0] == "column_250"
 
 
 @pytest.mark.filterwarnings("ignore::nearkin.NearkinWarning")
@@ -200,18 +186,14 @@ def test_tiny_and_awkward_histories_give_finite_answers(seed, tmp_path):
         [None] * 9 + [2.5],
     ]
     table = {
-        f"f{place}": random.choice(pools[pool], rows).tolist()
-        for place, pool in enumerate(random.integers(0, 6, 3))
+        f"f{place}": random.choice(pools[pool], rows).tolist() for place, pool in enumerate(random.integers(0, 6, 3))
     }
     outcomes = [["a", "b"], list("abcdefghijkl"), [0.5, 7.5, 1e6], [-2.5, 0, 3]][seed % 4]
     table |= {"x": np.arange(rows) * 0.3, "y": [*outcomes[:2], *random.choice(outcomes, rows - 2).tolist()]}
     memory = Memory.learn(table, "y", task=["class", "number"][seed % 4 // 2])
     assert memory.distance == "learned"
     assert (
-        memory.predict(table, reasons=2)
-        .select(pl.col(pl.Float64).is_finite().fill_null(False).all())
-        .to_numpy()
-        .all()
+        memory.predict(table, reasons=2).select(pl.col(pl.Float64).is_finite().fill_null(False).all()).to_numpy().all()
     )
     memory.forget(0)
     memory.save(tmp_path / "m.kin")
@@ -219,9 +201,7 @@ def test_tiny_and_awkward_histories_give_finite_answers(seed, tmp_path):
 
 
 def test_adding_and_forgetting_leave_other_distances_as_they_were(tables, tmp_path):
-    odd = tables[0][:30].with_columns(
-        customer_id="X" + pl.col("customer_id"), contract=pl.lit("a royal"), bill=987.654
-    )
+    odd = tables[0][:30].with_columns(customer_id="X" + pl.col("customer_id"), contract=pl.lit("a royal"), bill=987.654)
     memory, now = Memory.learn(pl.concat([tables[0], odd]), "left"), tables[1][:5]
 
     def distances():
@@ -229,9 +209,7 @@ def test_adding_and_forgetting_leave_other_distances_as_they_were(tables, tmp_pa
         return lines.sort("customer_id", "neighbor")["distance"]
 
     before = distances()
-    memory.add(
-        tables[1][-1].with_columns(customer_id=pl.lit("N"), contract=pl.lit("a brand new"), plan=pl.lit("aa"))
-    )
+    memory.add(tables[1][-1].with_columns(customer_id=pl.lit("N"), contract=pl.lit("a brand new"), plan=pl.lit("aa")))
     memory.forget(odd["customer_id"])
     np.testing.assert_allclose(distances(), before, atol=1e-9)
     memory.save(tmp_path / "m.kin")
@@ -281,10 +259,7 @@ def test_keep_beats_a_random_sample_and_reports_its_cost(tables, target):
 
 def test_evaluate_gives_its_tables(tables):
     memory, test = Memory.learn(tables[0], "left"), tables[1][:1000]
-    evaluation, result = (
-        memory.evaluate(test),
-        memory.predict(test, carry="left").sort("p_yes", descending=True),
-    )
+    evaluation, result = (memory.evaluate(test), memory.predict(test, carry="left").sort("p_yes", descending=True))
     missed = result.filter(left="yes", prediction="no").height
     assert evaluation.confusion.filter(actual="yes")["as_no"].item() == missed
     found = (result["left"] == "yes").cum_sum()[99::100] / (result["left"] == "yes").sum()

@@ -21,14 +21,7 @@ def test_results_have_the_documented_columns(customers):
         *["customer_id", "prediction", "confidence", "p_no", "p_yes", "tied", "match", "note"],
         *["neighbor_1", "neighbor_2", "plan"],
     ]
-    assert memory.neighbors(now).columns == [
-        "customer_id",
-        "rank",
-        "neighbor",
-        "distance",
-        "weight",
-        "outcome",
-    ]
+    assert memory.neighbors(now).columns == ["customer_id", "rank", "neighbor", "distance", "weight", "outcome"]
     assert Memory.learn(customers, "bill").predict(now).columns == [
         "customer_id",
         "prediction",
@@ -56,9 +49,7 @@ def test_no_rows_give_an_empty_result(customers, write):
 
 def test_pandas_in_gives_pandas_out_with_its_index():
     memory = Memory.learn(SMALL.to_pandas().set_index("id"), "y", k=1)
-    result = memory.predict(
-        pd.DataFrame({"x": [1.2, "9"], "plan": pd.Categorical(["u", "w"])}, index=[70, 5])
-    )
+    result = memory.predict(pd.DataFrame({"x": [1.2, "9"], "plan": pd.Categorical(["u", "w"])}, index=[70, 5]))
     assert result["prediction"].to_dict() == {70: "n", 5: "y"}
     assert memory.id == "id"
     assert isinstance(memory.neighbors(SMALL.to_arrow(), k=1), pl.DataFrame)
@@ -83,11 +74,7 @@ def test_the_task_is_recognized_and_classes_keep_their_type(outcomes, task, dtyp
 def test_rows_with_a_blank_target_are_counted_and_keep_the_numbering():
     with pytest.warns(NearkinWarning, match="Left out 2 rows"):
         memory = Memory.learn({"x": [1, 2, 3, 4, 9], "y": ["Yes", None, " ", " yes", "no"]}, "y")
-    assert memory.neighbors({"x": [4]}, k=3).select("neighbor", "outcome").rows() == [
-        (3, "yes"),
-        (0, "yes"),
-        (4, "no"),
-    ]
+    assert memory.neighbors({"x": [4]}, k=3).select("neighbor", "outcome").rows() == [(3, "yes"), (0, "yes"), (4, "no")]
 
 
 def test_ids_come_back_as_given_and_cut_ties_in_their_natural_order(write):
@@ -103,9 +90,7 @@ def test_an_input_column_does_not_replace_a_result():
 
 
 def test_a_row_with_nobody_else_to_ask_gets_no_answer():
-    memory = Memory.learn(
-        {"id": ["a", "a"], "x": [1, 1], "y": ["p", "q"]}, "y", id="id", fields={"x": "number"}
-    )
+    memory = Memory.learn({"id": ["a", "a"], "x": [1, 1], "y": ["p", "q"]}, "y", id="id", fields={"x": "number"})
     assert memory.predict({"id": ["a"], "x": [1]}).select("prediction", "confidence").row(0) == (None, None)
 
 
@@ -170,9 +155,7 @@ def test_a_forgotten_row_is_gone_from_answers_and_from_the_file(tmp_path):
     table = pl.concat([SMALL, secret, secret], how="vertical_relaxed").cast(
         {"plan": pl.Categorical, "y": pl.Categorical}
     )
-    memory = Memory.learn(
-        table, "y", id="id", positive="crowned", k=1, fields={"x": fields.Number(scale="rank")}
-    )
+    memory = Memory.learn(table, "y", id="id", positive="crowned", k=1, fields={"x": fields.Number(scale="rank")})
 
     def traces():
         memory.save(tmp_path / "m.kin")

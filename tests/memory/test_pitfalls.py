@@ -25,11 +25,7 @@ def test_a_blank_question_keeps_its_place(write):
     memory = Memory.learn({"age": [30, 50], "left": ["no", "yes"]}, "left", k=1)
     for table in {"age": [30, None, 50]}, write("age\n30\n\n50\n\n"):
         result = memory.predict(table)
-        assert result.select("row", "p_yes", "note").rows() == [
-            (0, 0, None),
-            (1, 0.5, "age is blank"),
-            (2, 1, None),
-        ]
+        assert result.select("row", "p_yes", "note").rows() == [(0, 0, None), (1, 0.5, "age is blank"), (2, 1, None)]
 
 
 @pytest.mark.parametrize("step", [1, -1])
@@ -72,9 +68,7 @@ def test_a_row_is_not_its_own_neighbor_but_its_twin_is():
     memory = Memory.learn(history, "y", k=1, distance="sum")
     assert memory.neighbors(history, k=1)["neighbor"].to_list() == list("baacc")
     assert memory.predict(history)["p_q"].to_list() == [1, 0, 0.25, 0, 0]
-    assert (
-        memory.neighbors({"id": ["c"], "x": [6]}, k=1)["neighbor"].item() == "c"
-    )  # changed, so another case
+    assert memory.neighbors({"id": ["c"], "x": [6]}, k=1)["neighbor"].item() == "c"  # changed, so another case
 
 
 def test_without_ids_the_history_is_recognized_as_its_own():
@@ -108,9 +102,7 @@ def test_a_question_does_not_depend_on_its_batch():
 @pytest.mark.parametrize("shift", [0, 1000])
 def test_negative_numbers_are_scaled_like_any(shift):
     memory = Memory.learn({"balance": np.array([-500, -100, 0]) + shift})
-    assert memory.neighbors({"balance": [shift - 50]}, k=3)["distance"].to_list() == pytest.approx(
-        [0.1, 0.1, 0.9]
-    )
+    assert memory.neighbors({"balance": [shift - 50]}, k=3)["distance"].to_list() == pytest.approx([0.1, 0.1, 0.9])
 
 
 @pytest.mark.parametrize("name", ["id", "case"])
@@ -131,9 +123,7 @@ def test_a_field_that_predicts_too_well_is_named():
 
 
 def test_rare_fraud_is_ranked_cut_by_budget_and_true_after_balancing(real_table):
-    claims = pl.read_csv(real_table("vehicle_fraud"), infer_schema_length=None).sample(
-        fraction=1, shuffle=True, seed=0
-    )
+    claims = pl.read_csv(real_table("vehicle_fraud"), infer_schema_length=None).sample(fraction=1, shuffle=True, seed=0)
     past, now, is_fraud = claims[:12_000], claims[12_000:], pl.col("FraudFound_P") == 1
     for balance in False, True:
         memory = Memory.learn(past, "FraudFound_P", balance=balance)
@@ -147,9 +137,7 @@ def test_rare_fraud_is_ranked_cut_by_budget_and_true_after_balancing(real_table)
 
 def test_a_junk_column_of_many_values_does_no_harm(real_table):
     churn = pl.read_csv(real_table("telco_churn"), infer_schema=False)
-    churn = churn.with_columns(
-        junk="v" + pl.Series(np.random.default_rng(0).integers(0, 1500, churn.height)).cast(str)
-    )
+    churn = churn.with_columns(junk="v" + pl.Series(np.random.default_rng(0).integers(0, 1500, churn.height)).cast(str))
     order = np.random.default_rng(0).permutation(churn.height)
     memory = Memory.learn(churn[np.delete(order, np.s_[::5])], "Churn")
     assert memory.evaluate(churn[order[::5]]).metrics["log_loss"] < 0.45

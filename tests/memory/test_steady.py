@@ -32,9 +32,7 @@ def assert_same(memory, other, now):
 
 def test_amounts_do_not_depend_on_the_order_of_rows_or_columns(tables):
     shuffled = tables[0].sample(fraction=1, shuffle=True, seed=1)[:, ::-1]
-    first, second = (
-        Memory.learn(past, "support_calls", task="number", keep=900) for past in (tables[0], shuffled)
-    )
+    first, second = (Memory.learn(past, "support_calls", task="number", keep=900) for past in (tables[0], shuffled))
     assert_same(first, second, tables[1])
 
 
@@ -53,13 +51,9 @@ def test_threads_change_nothing(tables, memory, threads, monkeypatch):
 
 
 def test_class_names_change_nothing(tables, memory):
-    renamed = Memory.learn(
-        tables[0].with_columns(pl.col("left").replace({"yes": "gone", "no": "here"})), "left"
-    )
+    renamed = Memory.learn(tables[0].with_columns(pl.col("left").replace({"yes": "gone", "no": "here"})), "left")
     assert renamed.quality.metrics == pytest.approx(memory.quality.metrics)
-    assert renamed.predict(tables[1])["p_gone"].to_list() == pytest.approx(
-        memory.predict(tables[1])["p_yes"].to_list()
-    )
+    assert renamed.predict(tables[1])["p_gone"].to_list() == pytest.approx(memory.predict(tables[1])["p_yes"].to_list())
 
 
 @pytest.mark.parametrize("size", [1, 77])

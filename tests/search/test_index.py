@@ -14,9 +14,7 @@ AXES = {
     "skewed": lambda random, n: 2.0 ** random.integers(-40, 40, n),
     "far from zero": lambda random, n: 1.7e9 + random.integers(0, 500, n),
     "two distant clusters": lambda random, n: random.choice([0, 1e9], n) + random.random(n),
-    "wild": lambda random, n: np.where(
-        random.random(n) < 0.01, random.choice([1e25, -1e45], n), random.random(n)
-    ),
+    "wild": lambda random, n: np.where(random.random(n) < 0.01, random.choice([1e25, -1e45], n), random.random(n)),
     "tiny": lambda random, n: random.random(n) * 1e-25,
     "blanks": lambda random, n: np.where(random.random(n) < 0.4, np.nan, random.random(n)),
 }
@@ -25,9 +23,7 @@ AXES = {
 def made_up(random, rows, queries):
     terms, columns = [], []
     for name in random.choice(list(AXES), random.integers(0, 5)):
-        terms.append(
-            Term(random.choice([1, 0.3, 7]), random.choice([1, 0.01]), random.choice([1, 2, 4]), 0.5)
-        )
+        terms.append(Term(random.choice([1, 0.3, 7]), random.choice([1, 0.01]), random.choice([1, 2, 4]), 0.5))
         columns.append(AXES[name](random, rows + queries))
     for values in random.choice([2, 5, 64, 65, 900], random.integers(0 if terms else 1, 5)):
         terms.append(Term(random.choice([1, 1, 0.2, 0]), power=MATCH))
@@ -54,9 +50,7 @@ def check(index, terms, history, queries, k, own_rows=None):
             totals = full_scan(terms, history, queries[query])
             places = oracle.places(totals, k, () if own_rows is None else {own_rows[query]})
             expected = np.bincount(points[list(places)], list(places.values()), len(index.points))
-            found = np.bincount(
-                block.points[start:stop], (block.rows * block.shares)[start:stop], len(index.points)
-            )
+            found = np.bincount(block.points[start:stop], (block.rows * block.shares)[start:stop], len(index.points))
             np.testing.assert_allclose(found, expected)
             assert (np.diff(block.totals[start:stop]) >= 0).all()
             np.testing.assert_allclose(block.totals[stop - 1], max(totals[list(places)]), rtol=1e-12)
@@ -65,21 +59,16 @@ def check(index, terms, history, queries, k, own_rows=None):
 @pytest.mark.parametrize("seed", range(120))
 def test_finds_what_a_full_scan_finds(seed):
     random = np.random.default_rng(seed)
-    terms, history, queries = made_up(
-        random, random.choice([3, 64, 65, 700, 1500]), random.choice([1, 70, 130])
-    )
-    check(
-        Index.of(Terms.of(terms), Points.of(history)), terms, history, queries, random.choice([1, 3, 10, 100])
-    )
+    terms, history, queries = made_up(random, random.choice([3, 64, 65, 700, 1500]), random.choice([1, 70, 130]))
+    check(Index.of(Terms.of(terms), Points.of(history)), terms, history, queries, random.choice([1, 3, 10, 100]))
 
 
 @pytest.mark.parametrize("seed", range(200, 230))
 def test_added_rows_are_found_and_a_row_is_left_out(seed):
     random = np.random.default_rng(seed)
     terms, history, _ = made_up(random, 900, 0)
-    index = (
-        Index.of(Terms.of(terms), Points.of(history[:840])).extended(history[840:870]).extended(history[870:])
-    )
+    index = Index.of(Terms.of(terms), Points.of(history[:840]))
+    index = index.extended(index.terms, history[840:870]).extended(index.terms, history[870:])
     rows = np.arange(820, 900)
     check(index, terms, history, history[rows], 5, rows)
     assert len(index.points) == len(Points.of(history))
@@ -88,8 +77,8 @@ def test_added_rows_are_found_and_a_row_is_left_out(seed):
 def test_a_few_added_rows_leave_the_main_tree_alone():
     history, terms = np.random.default_rng(0).random((1200, 2)), Terms.of([Term(), Term()])
     index = Index.of(terms, Points.of(history[:1000]))
-    assert index.extended(history[1000:1010]).trees[0] is index.trees[0]
-    assert len(index.extended(history[1000:]).trees) == 1
+    assert index.extended(terms, history[1000:1010]).segments[0] is index.segments[0]
+    assert len(index.extended(terms, history[1000:]).segments) == 1
 
 
 @pytest.mark.parametrize("k", [1, 1500])
@@ -111,7 +100,7 @@ def test_data_that_would_make_a_chain_makes_a_shallow_tree():
     history = np.repeat(np.eye(400) * np.arange(1, 401), 2, axis=0) * np.tile([1, 1.5], 400)[:, None]
     terms = [Term(power=2)] * 400
     index = Index.of(Terms.of(terms), Points.of(history))
-    child, depth = index.trees[0].child, {0: 0}
+    child, depth = index.segments[0].tree.child, {0: 0}
     for node in np.flatnonzero(child >= 0):
         depth[child[node]] = depth[child[node] + 1] = depth[node] + 1
     assert 20 < max(depth.values()) <= DEEPEST

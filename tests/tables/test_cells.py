@@ -78,15 +78,7 @@ def test_a_percentage_is_its_fraction(history, cell):
 
 
 def test_dates_of_many_spellings_share_a_column():
-    midnight = [
-        "2024-12-31",
-        "2024/12/31",
-        "31.12.24",
-        "31/12/2024",
-        "31-Dec-24",
-        "31 December 2024",
-        "45657",
-    ]
+    midnight = ["2024-12-31", "2024/12/31", "31.12.24", "31/12/2024", "31-Dec-24", "31 December 2024", "45657"]
     evening = [
         *[
             "2024-12-31T18:30:00",
@@ -95,12 +87,7 @@ def test_dates_of_many_spellings_share_a_column():
             "20241231T183000",
             " 2024-12-31T18:30:00.000Z",
         ],
-        *[
-            "2025-01-01T00:00:00+05:30",
-            "2024-12-31 13:30:00 -0500",
-            "Dec 31, 2024, 18:30",
-            "2024-12-31 18:30:00 UTC",
-        ],
+        *["2025-01-01T00:00:00+05:30", "2024-12-31 13:30:00 -0500", "Dec 31, 2024, 18:30", "2024-12-31 18:30:00 UTC"],
     ]
     cells = read_dates(table([*midnight, *evening, "", "2024-13-01"]), "x")[0]
     expected = [datetime(2024, 12, 31)] * len(midnight) + [datetime(2024, 12, 31, 18, 30)] * len(evening)

@@ -115,11 +115,7 @@ def test_a_decimal_that_first_appears_late_is_kept(write):
 
 
 def test_stray_quotes_and_line_breaks_stay_in_their_cells(write):
-    assert read(write('a,b\n1,5" disk\n2,"x\n""y"""\n3,3" nail\n'))["b"].to_list() == [
-        '5" disk',
-        'x\n"y"',
-        '3" nail',
-    ]
+    assert read(write('a,b\n1,5" disk\n2,"x\n""y"""\n3,3" nail\n'))["b"].to_list() == ['5" disk', 'x\n"y"', '3" nail']
 
 
 def test_a_nameless_column_is_kept(write):

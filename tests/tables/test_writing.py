@@ -9,20 +9,7 @@ from nearkin import NearkinError
 from nearkin.tables import Reading, open_table, writing
 from nearkin.tables.writing import write_table
 
-TEXTS = [
-    "=1+1",
-    "+cmd",
-    "-x",
-    "@SUM(A1)",
-    " =2",
-    "\tx",
-    "'=kept",
-    "'plain",
-    "{=A1}",
-    "http://a.example",
-    "-5",
-    "007",
-]
+TEXTS = ["=1+1", "+cmd", "-x", "@SUM(A1)", " =2", "\tx", "'=kept", "'plain", "{=A1}", "http://a.example", "-5", "007"]
 
 
 @pytest.mark.parametrize("extension", ["csv", "tsv", "csv.gz", "jsonl", "parquet", "XLSX"])
@@ -33,9 +20,7 @@ def test_text_comes_back_as_it_was_written(extension, tmp_path):
 
 
 def test_csv_holds_nothing_that_a_spreadsheet_would_run(tmp_path):
-    write_table(
-        pl.DataFrame({"=name": pl.Series(TEXTS, dtype=pl.Categorical), "n": -1.5}), tmp_path / "out.csv"
-    )
+    write_table(pl.DataFrame({"=name": pl.Series(TEXTS, dtype=pl.Categorical), "n": -1.5}), tmp_path / "out.csv")
     with (tmp_path / "out.csv").open(newline="") as file:
         cells = {cell for row in csv.reader(file) for cell in row}
     assert {cell for cell in cells if cell.lstrip(" ")[0] in "=+-@\t"} == {"-5", "-1.5"}
@@ -45,9 +30,7 @@ def test_a_workbook_holds_text_as_text_and_long_ids_whole(tmp_path):
     frame = pl.DataFrame({"text": TEXTS, "id": 1234567890123456789, "n": 0.5, "on": date(2024, 1, 2)})
     write_table(frame, tmp_path / "out.xlsx")
     rows = list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.iter_rows(min_row=2))
-    assert [(row[0].value, row[0].data_type, row[0].hyperlink) for row in rows] == [
-        (text, "s", None) for text in TEXTS
-    ]
+    assert [(row[0].value, row[0].data_type, row[0].hyperlink) for row in rows] == [(text, "s", None) for text in TEXTS]
     assert [rows[0][1].value, rows[0][2].value, rows[0][3].value.date()] == [
         "1234567890123456789",
         0.5,

@@ -43,9 +43,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     pass
 
@@ -64,8 +62,5 @@ def main() -> None:
             sys.exit(1)
         except OSError as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or flushing at exit fails again
-            say(
-                f"Error: cannot write {error.filename or 'the output'}: {error.strerror or error}.",
-                style="red",
-            )
+            say(f"Error: cannot write {error.filename or 'the output'}: {error.strerror or error}.", style="red")
             sys.exit(1)

@@ -20,8 +20,9 @@ SHOWN_PAIRS = 150  # of an actual and a predicted class; a larger table helps no
 SHOWN_FIELDS = 30  # `learn` keeps to one screen; `info` shows them all
 
 Saved = Annotated[Path, Argument(metavar="FILE.kin", help="A memory that learn saved.")]
-Past = Annotated[
-    str, Argument(metavar="PAST", help="A .kin file, or a table of past cases to learn from now.")
+Past = Annotated[str, Argument(metavar="PAST", help="A .kin file, or a table of past cases to learn from now.")]
+WriteSettings = Annotated[
+    Path | None, Option(metavar="FILE.toml", help="Write the choices, to edit and pass to --settings.")
 ]
 Now = Annotated[str, Argument(metavar="NOW", help='The rows to ask about; "-" is standard input.')]
 
@@ -30,6 +31,7 @@ Now = Annotated[str, Argument(metavar="NOW", help='The rows to ask about; "-" is
 def learn(
     past: Annotated[str, Argument(metavar="PAST", help='A table of past cases; "-" is standard input.')],
     out: Annotated[Path | None, Option("--out", "-o", metavar="FILE.kin", help="Where to save it.")] = None,
+    write_settings: WriteSettings = None,
     *,
     learning: Learning,
     reading: Reading,
@@ -37,10 +39,12 @@ def learn(
     """Learn from a table of past cases, and show what was decided."""
     if out is not None and not _is_saved(out):
         raise NearkinError(f"A memory is saved as a .kin file, and {out} is not one. Try -o {out.stem}.kin.")
+    _check_settings(write_settings)
     memory = _learn(past, learning, reading)
     if out is not None:
         memory.save(out)
     say(f"Saved to {out}." if out else "Not saved. Add -o FILE.kin to keep it.")
+    _write_settings(memory, write_settings)
 
 
 @with_groups
@@ -53,9 +57,7 @@ def predict(
         float | None, Option(metavar="SHARE", help="Predict the positive class from this probability on.")
     ] = None,
     top: Annotated[int | None, Option(metavar="N", help="Give only the N highest rows.")] = None,
-    coverage: Annotated[
-        float | None, Option(metavar="SHARE", help="What low and high should cover; 0.8.")
-    ] = None,
+    coverage: Annotated[float | None, Option(metavar="SHARE", help="What low and high should cover; 0.8.")] = None,
     neighbors: Annotated[int, Option(metavar="N", help="Name the N nearest past cases of each row.")] = 0,
     carry: Carry = None,
     *,
@@ -63,7 +65,7 @@ def predict(
     reading: Reading,
 ) -> None:
     """Give each new row a prediction and a confidence."""
-    if not _is_saved(past) and learning.target is None and top is None:
+    if not _is_saved(past) and learning.target is None and learning.settings is None and top is None:
         raise NearkinError("Name the column to predict with --target, or list the oddest rows with --top N.")
     memory = _recall(past, now, out, learning, reading)
     result = memory.predict(
@@ -95,9 +97,7 @@ def neighbors(
     With -k it lists exactly so many, and otherwise every case that has a say in the prediction.
     """
     memory = _recall(past, now, out, replace(learning, k=None) if _is_saved(past) else learning, reading)
-    deliver(
-        memory.neighbors(now, learning.k, by_field=by_field, carry=carry or (), **reading.keywords()), out
-    )
+    deliver(memory.neighbors(now, learning.k, by_field=by_field, carry=carry or (), **reading.keywords()), out)
 
 
 @with_groups
@@ -138,9 +138,7 @@ def evaluate(
     screen = console(stderr=False)
     screen.print(*map(harmless, str(evaluation).splitlines()), sep="\n")
     tables = {
-        "Actual against predicted": evaluation.confusion
-        if 0 < len(evaluation.pairs) <= SHOWN_PAIRS
-        else None,
+        "Actual against predicted": evaluation.confusion if 0 < len(evaluation.pairs) <= SHOWN_PAIRS else None,
         "Gains": evaluation.gains if evaluation.found else None,
         "Loss for each k": evaluation.by_k,
         "Learning curve": evaluation.learning_curve,
@@ -166,9 +164,7 @@ def add(
 
 def forget(
     saved: Saved,
-    ids: Annotated[
-        list[str], Argument(metavar="ID...", help="Ids, or row numbers if there is no id column.")
-    ],
+    ids: Annotated[list[str], Argument(metavar="ID...", help="Ids, or row numbers if there is no id column.")],
 ) -> None:
     """Remove cases from a saved memory, for good."""
     with _changing(saved) as memory:
@@ -176,12 +172,14 @@ def forget(
     say(f"Forgot {counted(forgotten, 'row')}. {saved} now holds {len(memory):,}.")
 
 
-def info(saved: Saved) -> None:
+def info(saved: Saved, write_settings: WriteSettings = None) -> None:
     """Show what a saved memory holds."""
+    _check_settings(write_settings)
     memory = nearkin.load(saved)
     show_summary(memory, stderr=False, most=None)
     for warning in memory.quality.warnings if memory.target else ():
         print(harmless(warning))
+    _write_settings(memory, write_settings)
 
 
 def show_summary(memory: "Memory", *, stderr: bool, most: int | None = SHOWN_FIELDS) -> None:
@@ -196,14 +194,22 @@ def show_summary(memory: "Memory", *, stderr: bool, most: int | None = SHOWN_FIE
     screen.print(headline, style="bold", end="\n\n")
     show_columns(
         screen,
-        [
-            (name, texts, name == "weight")
-            for name, texts in zip(("column", "kind", "weight", ""), cells, strict=True)
-        ],
+        [(name, texts, name == "weight") for name, texts in zip(("column", "kind", "weight", ""), cells, strict=True)],
     )
     if hidden:
         screen.print(f"and {counted(len(hidden), 'more field')}, which info lists")
     screen.print("", *rest, sep="\n")
+
+
+def _check_settings(path: Path | None) -> None:
+    if path is not None and path.exists():
+        raise NearkinError(f"{path} exists, and your edits to it would be lost. Remove it, or give another name.")
+
+
+def _write_settings(memory: "Memory", path: Path | None) -> None:
+    if path is not None:
+        memory.write_settings(path)
+        say(f"Wrote the settings to {path}.")
 
 
 def _is_saved(path: str | Path) -> bool:
@@ -224,9 +230,7 @@ def _recall(past: str, now: str, out: Path | None, learning: Learning, reading: 
     if not _is_saved(past):
         return _learn(past, learning, reading)
     if given := learning.given():
-        raise NearkinError(
-            f"{past} is already learned, so {', '.join(given)} cannot apply. Learn again to change it."
-        )
+        raise NearkinError(f"{past} is already learned, so {', '.join(given)} cannot apply. Learn again to change it.")
     return nearkin.load(past)
 
 

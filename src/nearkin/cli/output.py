@@ -20,9 +20,7 @@ def console(*, stderr: bool) -> "Console":
     from rich.console import Console
 
     is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
-    return Console(
-        stderr=stderr, markup=False, emoji=False, highlight=False, width=None if is_terminal else 10_000
-    )
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=None if is_terminal else 10_000)
 
 
 def say(message: str, style: str | None = None) -> None:
@@ -73,16 +71,11 @@ def show_columns(screen: "Console", columns: Sequence[tuple[str, Sequence[str], 
     from rich.cells import cell_len
     from rich.table import Table
 
-    cleaned = [
-        ([harmless(text)[:LONGEST_CELL] for text in (name, *cells)], right) for name, cells, right in columns
-    ]
+    cleaned = [([harmless(text)[:LONGEST_CELL] for text in (name, *cells)], right) for name, cells, right in columns]
     widths = [max(map(cell_len, texts)) + 2 for texts, _ in cleaned]
     pages = [[0]]
     for place in range(1, len(cleaned)):
-        if (
-            len(pages[-1]) > 1
-            and sum(widths[other] for other in pages[-1]) + widths[place] - 2 > screen.width
-        ):
+        if len(pages[-1]) > 1 and sum(widths[other] for other in pages[-1]) + widths[place] - 2 > screen.width:
             pages.append([0])
         pages[-1].append(place)
     for number, page in enumerate(pages):

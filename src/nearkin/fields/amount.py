@@ -1,37 +1,37 @@
 """What the fields that lie on one line, numbers and dates, have in common."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from nearkin.arrays import Flags, Floats
-from nearkin.fields.field import Notes, check_weight
+from nearkin.fields.field import Facet, Field, Fitted, Notes
 from nearkin.fields.ruler import Difference, Ruler, Scale, check_ruler
-from nearkin.search import Term
 
 
 @dataclass(frozen=True, kw_only=True)
-class Amount:
+class Amount(Field):
     """The choices for an amount. See `Number`."""
 
     scale: Scale | None = None
     difference: Difference = "absolute"
-    weight: float | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_ruler(self.scale, self.difference)
-        check_weight(self.weight)
 
 
 @dataclass(frozen=True, eq=False)
-class FittedAmount(ABC):
-    name: str
-    weight: float | None
+class FittedAmount(Fitted):
+    unit: ClassVar[float] = 1.0  # the amounts in one of the user's own units
     ruler: Ruler
-    term_labels: ClassVar[tuple[None]] = (None,)
+
+    @property
+    def facets(self) -> list[Facet]:
+        return [Facet(self.ruler.term())]
 
     @property
     def has_own_terms(self) -> bool:
@@ -50,16 +50,12 @@ class FittedAmount(ABC):
     def covering(self, values: pl.Series) -> Self:
         return replace(self, ruler=self.ruler.covering(self.amounts(values)))
 
-    def terms(self) -> list[Term]:
-        return [self.ruler.term()]
-
     def coordinates(self, values: pl.Series) -> list[Floats]:
         return [self.ruler.coordinate(self.amounts(values))]
 
     def notes(self, values: pl.Series, coordinates: Floats) -> Notes:
-        amounts, notes = self.amounts(values), {}
-        if not self.ruler.has_blanks:
-            notes = dict.fromkeys(np.isnan(amounts).nonzero()[0].tolist(), f"{self.name} is blank")
+        amounts = self.amounts(values)
+        notes = self._blank_notes(np.isnan(amounts), self.ruler.has_blanks)
         for row in self.ruler.is_far(amounts).nonzero()[0].tolist():
             notes[row] = f"{self.name} {self.show(amounts[row])} is far outside {self.extent()}"
         return notes
@@ -71,3 +67,14 @@ class FittedAmount(ABC):
         if self.ruler.low == -np.inf:
             return "no values"
         return f"{self.show(self.ruler.low)} to {self.show(self.ruler.high)}"
+
+    def describe(self) -> str:
+        return f"{self.extent()}, {self.ruler.describe(self.unit)}"
+
+    def choices(self) -> dict[str, Any]:
+        ruler = self.ruler
+        scale = float(f"{1 / ruler.factor / self.unit:.15g}") if ruler.scale == "given" else ruler.scale
+        return {"scale": scale, "difference": ruler.difference} if ruler.is_own else {}
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | self.ruler.settings()

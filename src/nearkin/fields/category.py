@@ -3,56 +3,40 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import polars as pl
 
-from nearkin.arrays import Flags, Floats, Integers
+from nearkin.arrays import Floats, Integers
 from nearkin.errors import counted, quote
-from nearkin.fields.field import Notes, check_weight, own_weight
+from nearkin.fields.field import Facet, Field, Fitted, Notes
 from nearkin.search import MATCH, Term
 from nearkin.tables import Cells, Table
 from nearkin.tables.labels import UNSEEN, Labels, as_text, blanks_of
 
 
 @dataclass(frozen=True, kw_only=True)
-class Category:
-    """Values that match (distance 0) or do not (1), whatever their case and spacing. A blank is one of them.
-
-    Args:
-        weight: How much the field counts. By default it is learned, or else 1.
-    """
-
-    weight: float | None = None
-
-    def __post_init__(self) -> None:
-        check_weight(self.weight)
+class Category(Field):
+    """Values that match (distance 0) or do not (1), whatever their case and spacing. A blank is one."""
 
     def fit(self, table: Table, name: str) -> tuple["FittedCategory", Cells]:
         text = as_text(table.column(name))
         labels = Labels.of(text, blanks_of(name, text, table.reading.missing))
-        return FittedCategory(name, own_weight(self.weight), labels), Cells(text)
+        return FittedCategory(name, self.weight, labels), Cells(text)
 
 
 @dataclass(frozen=True, eq=False)
-class FittedCategory:
+class FittedCategory(Fitted):
     kind: ClassVar[str] = "category"
-    name: str
-    has_own_terms: ClassVar[bool] = True
-    weight: float | None
     labels: Labels
 
     @property
-    def term_labels(self) -> list[Labels]:
-        return [self.labels]
+    def facets(self) -> list[Facet]:
+        return [Facet(Term(power=MATCH), self.labels)]
 
     def read(self, table: Table) -> Cells:
         return Cells(as_text(table.column(self.name)))
 
     def covering(self, values: pl.Series) -> Self:
         return replace(self, labels=Labels.of(values, self.labels.blanks))
-
-    def terms(self) -> list[Term]:
-        return [Term(power=MATCH)]
 
     def coordinates(self, values: pl.Series) -> list[Integers]:
         return [self.labels.codes(values)]
@@ -70,27 +54,15 @@ class FittedCategory:
         }
         return {row: notes[text] for row, text in zip(rows.tolist(), unseen, strict=True)}
 
-    def is_far(self, values: pl.Series) -> Flags:
-        return np.zeros(len(values), np.bool_)
-
     def texts(self, values: pl.Series) -> pl.Series:
-        codes = self.labels.codes(values)
-        names = pl.Series([*self.labels.names, None, None], dtype=pl.String)[codes]
-        return names.zip_with(pl.Series(codes != UNSEEN), values.str.strip_chars())
-
-    def describe(self) -> str:
-        return self.extent()
+        return self.labels.spelled(values).zip_with(~self.labels.are_unseen(values), values.str.strip_chars())
 
     def extent(self) -> str:
-        return counted(len(self.labels.names), "value") + (
-            " and blank" if self.labels.blank != UNSEEN else ""
-        )
+        return counted(len(self.labels.names), "value") + (" and blank" if self.labels.blank != UNSEEN else "")
 
     def settings(self) -> dict[str, Any]:
-        return {"name": self.name, "weight": self.weight, "blanks": sorted(self.labels.blanks)}
+        return super().settings() | {"blanks": sorted(self.labels.blanks)}
 
     @classmethod
     def restore(cls, settings: dict[str, Any], values: pl.Series) -> Self:
-        return cls(
-            settings["name"], own_weight(settings["weight"]), Labels.of(values, frozenset(settings["blanks"]))
-        )
+        return cls(settings["name"], settings["weight"], Labels.of(values, frozenset(settings["blanks"])))

@@ -8,12 +8,15 @@ import polars as pl
 
 from nearkin.arrays import Floats
 from nearkin.fields.amount import Amount, FittedAmount
-from nearkin.fields.field import own_weight
+from nearkin.fields.cycle import circle
+from nearkin.fields.field import Facet
 from nearkin.fields.ruler import Ruler
 from nearkin.tables import Cells, Table
 from nearkin.tables.dates import read_dates
 
 DAY = 86_400.0  # amounts are seconds, which unlike fractions of a day are exact
+YEAR = 365.2425
+_HINTS = [Facet(circle(days), is_hint=True) for days in (YEAR, 7.0)]
 _EPOCH, _SECOND = np.datetime64(0, "us"), np.timedelta64(1, "s")
 
 
@@ -24,13 +27,23 @@ class Date(Amount):
     def fit(self, table: Table, name: str) -> tuple["FittedDate", Cells]:
         cells, dayfirst = read_dates(table, name)
         ruler = Ruler.fit(FittedDate.amounts(cells.values), self.scale, self.difference, DAY)
-        return FittedDate(name, own_weight(self.weight), ruler, dayfirst), cells
+        return FittedDate(name, self.weight, ruler, dayfirst), cells
 
 
 @dataclass(frozen=True, eq=False)
 class FittedDate(FittedAmount):
     kind: ClassVar[str] = "date"
+    unit: ClassVar[float] = DAY
     dayfirst: bool | None
+
+    @property
+    def facets(self) -> list[Facet]:
+        """The moment, and as hints its season and its weekday."""
+        return [*super().facets, *_HINTS]
+
+    def coordinates(self, values: pl.Series) -> list[Floats]:
+        days = np.floor(self.amounts(values) / DAY)
+        return [*super().coordinates(values), days % YEAR, (days + 3) % 7]  # the epoch was a Thursday
 
     @staticmethod
     def amounts(values: pl.Series) -> Floats:
@@ -46,13 +59,10 @@ class FittedDate(FittedAmount):
     def texts(self, values: pl.Series) -> pl.Series:
         return values.dt.to_string("%Y-%m-%d %H:%M:%S").str.strip_suffix(" 00:00:00")
 
-    def describe(self) -> str:
-        return f"{self.extent()}, {self.ruler.describe(DAY)}"
-
     def settings(self) -> dict[str, Any]:
-        return {"name": self.name, "weight": self.weight, "dayfirst": self.dayfirst, **self.ruler.settings()}
+        return super().settings() | {"dayfirst": self.dayfirst}
 
     @classmethod
     def restore(cls, settings: dict[str, Any], values: pl.Series) -> Self:
         ruler = Ruler.restore(settings, cls.amounts(values))
-        return cls(settings["name"], own_weight(settings["weight"]), ruler, settings["dayfirst"])
+        return cls(settings["name"], settings["weight"], ruler, settings["dayfirst"])

@@ -9,7 +9,6 @@ import polars as pl
 from nearkin.arrays import Floats
 from nearkin.errors import notify, quote
 from nearkin.fields.amount import Amount, FittedAmount
-from nearkin.fields.field import own_weight
 from nearkin.fields.ruler import Ruler
 from nearkin.tables import Cells, Table
 from nearkin.tables.dates import SERIAL_DAYS, SPREADSHEET_EPOCH, read_dates
@@ -25,13 +24,12 @@ class Number(Amount):
         scale: `"range"` (the default), `"standard"`, `"rank"`, `"none"`, a number to divide by, or a
             stated range as `(low, high)`.
         difference: `"absolute"` or `"squared"`.
-        weight: How much the field counts. By default it is learned, or else 1.
     """
 
     def fit(self, table: Table, name: str) -> tuple["FittedNumber", Cells]:
         cells, spelling = read_numbers(table, name)
         ruler = Ruler.fit(FittedNumber.amounts(cells.values), self.scale, self.difference)
-        return FittedNumber(name, own_weight(self.weight), ruler, spelling), cells
+        return FittedNumber(name, self.weight, ruler, spelling), cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +47,7 @@ class FittedNumber(FittedAmount):
 
     def read(self, table: Table) -> Cells:
         cells, spelling = read_numbers(table, self.name, self.spelling)
-        if (
-            cells.unreadable is not None
-            and SERIAL_DAYS[0] <= self.ruler.low <= self.ruler.high < SERIAL_DAYS[1]
-        ):
+        if cells.unreadable is not None and SERIAL_DAYS[0] <= self.ruler.low <= self.ruler.high < SERIAL_DAYS[1]:
             return self._with_dates(table, cells)
         if (spelling.unit == "%") == (self.spelling.unit == "%"):
             return cells
@@ -68,9 +63,7 @@ class FittedNumber(FittedAmount):
     def _with_dates(self, table: Table, cells: Cells) -> Cells:
         """A history's dates may have come as a spreadsheet's day numbers, and a later file's as dates."""
         dates = read_dates(table, self.name)[0]
-        days = pl.Series(
-            (dates.values.to_numpy() - SPREADSHEET_EPOCH) / np.timedelta64(1, "D"), nan_to_null=True
-        )
+        days = pl.Series((dates.values.to_numpy() - SPREADSHEET_EPOCH) / np.timedelta64(1, "D"), nan_to_null=True)
         return cells if cells.values.count() or not days.count() else Cells(days, dates.unreadable)
 
     def _is_in_points(self, cells: Cells, spelling: Spelling) -> bool:
@@ -83,11 +76,8 @@ class FittedNumber(FittedAmount):
     def texts(self, values: pl.Series) -> pl.Series:
         return as_text(values.round_sig_figs(10) if values.dtype == pl.Float64 else values)
 
-    def describe(self) -> str:
-        return f"{self.extent()}, {self.ruler.describe()}"
-
     def settings(self) -> dict[str, Any]:
-        return {"name": self.name, "weight": self.weight, **asdict(self.spelling), **self.ruler.settings()}
+        return super().settings() | asdict(self.spelling)
 
     @classmethod
     def restore(cls, settings: dict[str, Any], values: pl.Series) -> Self:
@@ -95,4 +85,4 @@ class FittedNumber(FittedAmount):
             Ruler.restore(settings, cls.amounts(values)),
             Spelling(settings["decimal"], settings["unit"]),
         )
-        return cls(settings["name"], own_weight(settings["weight"]), ruler, spelling)
+        return cls(settings["name"], settings["weight"], ruler, spelling)

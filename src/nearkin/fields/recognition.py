@@ -1,13 +1,17 @@
 """Decide from its name and cells what a column is. No decision depends on the order of the rows."""
 
 import re
+from collections.abc import Mapping
 from enum import StrEnum
 
 import polars as pl
 
+from nearkin.fields.place import Place, coordinate_pairs, read_places
+from nearkin.fields.postcode import is_named_postcode
 from nearkin.tables import Table
 from nearkin.tables.dates import has_date_shape
-from nearkin.tables.labels import Labels, as_text, blanks_of
+from nearkin.tables.labels import Labels, as_text, blanks_of, words_of
+from nearkin.tables.lists import list_column
 from nearkin.tables.numbers import could_be_numbers, is_blank, read_numbers
 
 ENOUGH_TO_TELL = 20  # rows, before all being different means anything
@@ -28,6 +32,9 @@ class Looks(StrEnum):
     NUMBER = "number"
     CATEGORY = "category"
     DATE = "date"
+    POSTCODE = "postcode"
+    TAGS = "tags"
+    VECTOR = "vector"
     ID = "looks like an id"
     CONSTANT = "the same in every row"
     EMPTY = "empty"
@@ -37,7 +44,9 @@ class Looks(StrEnum):
 def recognize(table: Table, name: str) -> Looks:
     dtype = table.columns[name].dtype
     if dtype.is_nested() or isinstance(dtype, pl.Object | pl.Binary):
-        return Looks.NESTED
+        return _recognize_lists(list_column(table, name))
+    if is_named_postcode(name) and _are_zip_codes(table.text(name)):
+        return Looks.POSTCODE
     cells, kind = table.column(name), kind_of(table, name)
     if kind is Looks.NUMBER:
         cells = read_numbers(table, name)[0].values.cast(pl.Float64).fill_nan(None)
@@ -60,6 +69,34 @@ def recognize(table: Table, name: str) -> Looks:
     if is_code and len(cells) >= ENOUGH_TO_TELL and distinct >= DISTINCT_IN_AN_ID * len(cells):
         return Looks.ID if kind is Looks.CATEGORY or _is_counter(name, known) else kind
     return kind
+
+
+def recognize_places(table: Table, looks: Mapping[str, Looks]) -> dict[str, Place]:
+    """Each latitude beside its longitude, among columns of numbers, under a name that no column has."""
+    places = {}
+    for shared, pair in coordinate_pairs(name for name, look in looks.items() if look is Looks.NUMBER).items():
+        cells, name = read_places(table, *pair), f"{shared}_place".lstrip("_")
+        if cells.unreadable is None or cells.unreadable.count() <= max(1, STRAY_CELLS * len(table)):
+            places[name if table.find(name) is None else "_".join(pair)] = Place(*pair)
+    return places
+
+
+def _recognize_lists(lists: pl.Series | None) -> Looks:
+    if lists is None or not isinstance(lists.dtype, pl.List) or not (lengths := lists.list.len()).sum():
+        return Looks.NESTED
+    if lists.dtype.inner.is_float():
+        usual = lengths.filter(lengths > 0)
+        is_even = usual.value_counts()["count"].max() >= len(usual) - max(1, STRAY_CELLS * len(usual))  # type: ignore[operator]
+        return Looks.VECTOR if is_even else Looks.NESTED
+    return Looks.TAGS if isinstance(lists.dtype.inner, pl.String | pl.Categorical | pl.Enum) else Looks.NESTED
+
+
+def _are_zip_codes(text: pl.Series) -> bool:
+    """Five digits, with any that a spreadsheet cut, or ZIP+4; and not all the same."""
+    known = text.filter(~is_blank(text)).str.strip_chars().str.strip_suffix(".0")
+    strays = (~known.str.contains(r"^[0-9]{3,5}([- ]?[0-9]{4})?$")).sum()
+    has_five = known.str.contains(r"^[0-9]{5}([- ]?[0-9]{4})?$").any()
+    return has_five and strays <= STRAY_CELLS * len(known) and known.n_unique() > 1
 
 
 def kind_of(table: Table, name: str) -> Looks:
@@ -88,12 +125,8 @@ def kind_of(table: Table, name: str) -> Looks:
 
 def is_named_id(name: str) -> bool:
     """`id`, `customerID` and `order_id` are; `paid` is not."""
-    words = _words(name)
+    words = words_of(name)
     return bool(words) and (words[-1] in _ID_WORDS or words[0] == "id") and "per" not in words
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
 def _are_codes(text: pl.Series) -> bool:
@@ -116,12 +149,10 @@ def _is_counter(name: str, numbers: pl.Series) -> bool:
     low, high = float(numbers.min()), float(numbers.max())  # type: ignore[arg-type]
     if numbers.n_unique() < len(numbers):
         return False
-    if _COUNTER_NAME.fullmatch(" ".join(_words(name))):
+    if _COUNTER_NAME.fullmatch(" ".join(words_of(name))):
         return True
     return (
-        high - low < 2 * len(numbers)
-        if len(numbers) >= LONG_COUNTER
-        else low in (0, 1) and high - low < len(numbers)
+        high - low < 2 * len(numbers) if len(numbers) >= LONG_COUNTER else low in (0, 1) and high - low < len(numbers)
     )
 
 

@@ -13,12 +13,7 @@ from nearkin.search import Term
 Scale: TypeAlias = Literal["range", "standard", "rank", "none"] | float | tuple[float, float]
 Difference: TypeAlias = Literal["absolute", "squared"]
 
-SCALES = {
-    "range": "over its range",
-    "standard": "in standard deviations",
-    "rank": "by rank",
-    "none": "unscaled",
-}
+SCALES = {"range": "over its range", "standard": "in standard deviations", "rank": "by rank", "none": "unscaled"}
 POWERS = {"absolute": 1, "squared": 2}
 FAR_OUTSIDE = 0.5  # a value is far out of range once it is this share of the range beyond an end
 
@@ -99,26 +94,14 @@ class Ruler:
         return scale if self.difference == "absolute" else f"{scale}, squared"
 
     def settings(self) -> dict[str, Any]:
-        settings = {
-            "scale": self.scale,
-            "difference": self.difference,
-            "is_own": self.is_own,
-            "factor": self.factor,
-        }
+        settings = {"scale": self.scale, "difference": self.difference, "is_own": self.is_own, "factor": self.factor}
         if self.knots is None or self.ranks is None:
             return settings
         return settings | {"knots": self.knots.tolist(), "ranks": self.ranks.tolist()}
 
     @classmethod
     def restore(cls, settings: dict[str, Any], amounts: Floats) -> Self:
-        knots, ranks = (
-            np.array(settings[key], float) if key in settings else None for key in ("knots", "ranks")
-        )
+        knots, ranks = (np.array(settings[key], float) if key in settings else None for key in ("knots", "ranks"))
         return cls(
-            settings["scale"],
-            settings["difference"],
-            settings["is_own"],
-            float(settings["factor"]),
-            knots,
-            ranks,
+            settings["scale"], settings["difference"], settings["is_own"], float(settings["factor"]), knots, ranks
         ).covering(amounts)

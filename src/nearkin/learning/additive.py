@@ -60,9 +60,7 @@ def refine(fit: Fit, design: Design, penalties: Sequence[Floats], targets: Float
         gradient = design.sums(slopes, size) - penalty @ effects
         if gram is None:
             inverses = [inverse_of(design.gram(column, size) + penalty) for column in curvatures.T]
-            change = np.stack(
-                [inverse @ column for inverse, column in zip(inverses, gradient.T, strict=True)], axis=1
-            )
+            change = np.stack([inverse @ column for inverse, column in zip(inverses, gradient.T, strict=True)], axis=1)
             change *= _step_sizes(scores, design.times(change), targets, effects, change, penalty)
         else:
             inverses = [inverse_of(gram / fit.noise + penalty)]

@@ -26,6 +26,8 @@ def fit_adjustments(
     totals: Floats,
 ) -> Floats:
     """A value for each slot, improved from `start` on how well some rows' neighbors estimate them."""
+    if not len(rows):
+        return start
     shares = np.exp(totals[:, :1] - totals)
     shares /= shares.sum(axis=1, keepdims=True)
     scores = model.design.times(start[:, None])[:, 0]

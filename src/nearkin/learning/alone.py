@@ -1,13 +1,16 @@
 """How well each coordinate predicts the outcome by itself. That finds leaks, and screens very wide tables."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from nearkin.arrays import Flags, Floats, Integers
+from nearkin.arrays import Floats, Integers
+from nearkin.learning.bases import Shape
 
 MOST_BINS, ROWS_IN_A_BIN = 100, 6
 
 
-def explained_alone(coordinates: Floats, is_code: Flags, outcomes: Floats, classes: int) -> Floats:
+def explained_alone(coordinates: Floats, shapes: Sequence[Shape], outcomes: Floats, classes: int) -> Floats:
     """For each coordinate, the share of the variance that the other rows in each row's bin explain."""
     rows = len(outcomes)
     ranks = np.sort(outcomes).searchsorted(outcomes) / rows  # so that a few wild amounts decide nothing
@@ -23,7 +26,7 @@ def explained_alone(coordinates: Floats, is_code: Flags, outcomes: Floats, class
 
     whole, shares = error(np.zeros(rows, np.int64)), []
     width = max(rows // MOST_BINS, ROWS_IN_A_BIN)
-    for values, code in zip(coordinates.T, is_code, strict=True):
-        bins = values.astype(np.int64) if code else np.sort(values).searchsorted(values) // width
-        shares.append(1 - error(bins) / whole if whole else 0.0)
+    for values, shape in zip(coordinates.T, shapes, strict=True):
+        bins = np.sort(values).searchsorted(values) // (width if shape is Shape.CURVE else 1)
+        shares.append(1 - error(bins) / whole if whole and shape is not Shape.NONE else 0.0)
     return np.array(shares)

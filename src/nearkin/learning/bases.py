@@ -1,10 +1,11 @@
 """Cut a coordinate into slots, each of which can have an effect.
 
 A value's *position* is the number of its slot, or lies between two for a number between two knots.
-The last slot is for a blank number, or for a category's rare and unseen values.
+The last slot is for a blank, and for a category's rare and unseen values.
 """
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -13,6 +14,14 @@ from nearkin.arrays import Floats, Integers
 
 QUANTILES = 12
 LEAST_ROWS = 10  # rarer values share one effect, or each would leak its own outcomes
+
+
+class Shape(Enum):
+    """What effect a coordinate can have."""
+
+    CURVE = auto()
+    LEVELS = auto()
+    NONE = auto()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +36,7 @@ class Curve:
         knots = np.unique(known) if len(known) else np.zeros(1)
         if len(knots) > 2 * QUANTILES:
             grid = np.linspace(0, 1, QUANTILES + 1)
-            knots = np.union1d(
-                *(some[(grid * (len(some) - 1)).round().astype(int)] for some in (known, knots))
-            )
+            knots = np.union1d(*(some[(grid * (len(some) - 1)).round().astype(int)] for some in (known, knots)))
         return cls(knots)
 
     def __len__(self) -> int:
@@ -67,7 +74,7 @@ class Levels:
 
     @classmethod
     def of(cls, values: Floats, most: int) -> Self:
-        counts = np.bincount(values.astype(np.int64))
+        counts = np.bincount(values[~np.isnan(values)].astype(np.int64))
         common = np.argsort(-counts, kind="stable")[:most]
         least = LEAST_ROWS if len(values) >= LEAST_ROWS**2 else max(len(values) // LEAST_ROWS, 2)
         return cls(common[counts[common] >= least])
@@ -78,10 +85,16 @@ class Levels:
     def positions(self, values: Floats) -> Floats:
         slots = np.full(self.codes.max(initial=0) + 3, len(self.codes), np.float64)
         slots[self.codes + 1] = np.arange(len(self.codes))
-        return slots.take(values.astype(np.int64) + 1, mode="clip")
+        return slots.take(np.minimum(np.fmax(values + 1, 0), len(slots) - 1).astype(np.int64))
 
     def prior(self, values: Floats) -> Floats:
         return np.eye(len(self))
 
 
 Basis: TypeAlias = Curve | Levels
+
+
+def basis_of(shape: Shape, values: Floats, most_levels: int) -> Basis:
+    if shape is Shape.NONE:
+        return Levels(np.zeros(0, np.int64))
+    return Curve.of(values) if shape is Shape.CURVE else Levels.of(values, most_levels)

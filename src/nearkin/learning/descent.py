@@ -51,6 +51,7 @@ class _Batch(NamedTuple):
     costs: Singles  # (row, neighbor) x axis
     values: Floats  # row x neighbor: its amount, or whether it has the true class
     gaps: Floats
+    absent: tuple[Integers, ...]  # the places that have no neighbor
 
 
 class _Adam:
@@ -77,48 +78,38 @@ def descend(problem: Problem, rounds: int, earlier: Weights | None) -> Weights:
     if earlier:
         logs = np.log(np.maximum(earlier.by_group, 1e-12))
         scale = np.median(logs - start)
-        first, rates = (
-            np.append(logs - scale, [scale, np.log(earlier.prior), earlier.strength]),
-            rates * FURTHER_PACE,
-        )
+        first, rates = (np.append(logs - scale, [scale, np.log(earlier.prior), earlier.strength]), rates * FURTHER_PACE)
     adam = _Adam(first, rates)
 
     def current() -> Weights:
         learned = np.exp(adam.values[:-3] + adam.values[-3])
-        return Weights(
-            np.where(problem.is_fixed, problem.start, learned), np.exp(adam.values[-2]), adam.values[-1]
-        )
+        return Weights(np.where(problem.is_fixed, problem.start, learned), np.exp(adam.values[-2]), adam.values[-1])
 
-    order, batches, usual_error = (
-        np.resize(random.permutation(rows), (rounds, min(rows, BATCHES * BATCH))),
-        [],
-        None,
-    )
+    order, batches, usual_error = (np.resize(random.permutation(rows), (rounds, min(rows, BATCHES * BATCH))), [], None)
     for number, asked in enumerate(order):
-        neighbors, _ = peers.find(problem.terms.times(current().by_group[problem.groups]), asked)
+        asked, neighbors, totals = peers.find(problem.terms.times(current().by_group[problem.groups]), asked)
+        if not len(asked):
+            continue
         parts = np.array_split(np.arange(len(asked)), max(1, len(asked) // BATCH))
-        batches += [_batch(problem, asked[part], neighbors[part]) for part in parts]
+        batches += [_batch(problem, asked[part], neighbors[part], totals[part]) for part in parts]
         batches = batches[-KEPT_ROUNDS * len(parts) :]
         for step, chosen in enumerate(np.resize(random.permutation(len(batches)), STEPS), number * STEPS):
-            by_weight, by_prior, by_strength, usual_error = _gradient(
-                problem, batches[chosen], current(), usual_error
-            )
+            by_weight, by_prior, by_strength, usual_error = _gradient(problem, batches[chosen], current(), usual_error)
             pulled = by_weight + PENALTY * (adam.values[:-3] - start) / rows
             pace = min(1, 2 * (1 - step / (rounds * STEPS)))
             adam.step(np.append(pulled, [by_weight.sum(), by_prior, by_strength]), pace)
     return current()
 
 
-def _batch(problem: Problem, rows: Integers, neighbors: Integers) -> _Batch:
-    costs = problem.terms.costs(
-        problem.asked, rows.repeat(neighbors.shape[1]), problem.stored, neighbors.ravel()
-    )
+def _batch(problem: Problem, rows: Integers, neighbors: Integers, totals: Floats) -> _Batch:
+    costs = problem.terms.costs(problem.asked, rows.repeat(neighbors.shape[1]), problem.stored, neighbors.ravel())
     truth, values = problem.outcomes[rows], problem.outcomes[neighbors]
     if problem.classes:
         rates = np.bincount(problem.outcomes.astype(np.int64)) / len(problem.outcomes)
         truth, values = rates[truth.astype(np.int64)], (values == truth[:, None]).astype(np.float64)
     gaps = problem.asked[rows, -1:] - problem.stored[neighbors, -1]
-    return _Batch(truth, np.minimum(costs, 1e15, out=np.empty(costs.shape, np.float32)), values, gaps)
+    singles = np.minimum(costs, 1e15, out=np.empty(costs.shape, np.float32))
+    return _Batch(truth, singles, values, gaps, np.isinf(totals).nonzero())
 
 
 def _gradient(
@@ -130,6 +121,7 @@ def _gradient(
     """
     values, rows, slopes = batch.values, np.arange(len(batch.truth)), np.zeros(1)
     distances = (batch.costs @ weights.by_group[problem.groups].astype(np.float32)).reshape(values.shape)
+    distances[batch.absent] = np.inf
     nearest = distances.argmin(axis=1)
     votes, prior = np.exp(distances[rows, nearest, None] - distances), weights.prior * bool(problem.classes)
     totals = votes.sum(axis=1, dtype=np.float64) + prior

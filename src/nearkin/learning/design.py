@@ -27,13 +27,8 @@ class Design(NamedTuple):
     def of(cls, bases: Sequence[Basis], rules: Sequence[Rule], coordinates: Floats) -> Self:
         edges, by_column = slot_edges(bases), np.asfortranarray(coordinates)
         entries = [np.zeros(len(coordinates))]
-        entries += [
-            basis.positions(by_column[:, column]) + edges[column] for column, basis in enumerate(bases)
-        ]
-        entries += [
-            np.where(holds, slot, ABSENT)
-            for slot, holds in enumerate(rules_hold(rules, by_column), edges[-1])
-        ]
+        entries += [basis.positions(by_column[:, column]) + edges[column] for column, basis in enumerate(bases)]
+        entries += [np.where(holds, slot, ABSENT) for slot, holds in enumerate(rules_hold(rules, by_column), edges[-1])]
         return cls(side_by_side(entries, len(coordinates)))
 
     def times(self, table: Floats) -> Floats:
@@ -142,9 +137,7 @@ def _add_products(positions: Floats, weights: Floats, upper: Floats, slots: Inte
 
 
 @kernel
-def _add_quadratics(
-    positions: Floats, covariance: Floats, totals: Floats, slots: Integers, shares: Floats
-) -> None:
+def _add_quadratics(positions: Floats, covariance: Floats, totals: Floats, slots: Integers, shares: Floats) -> None:
     for row in range(len(totals)):
         for first in range(_nonzero(positions, row, slots, shares)):
             line, total = covariance[slots[first]], 0.0

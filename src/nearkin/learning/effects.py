@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from nearkin.arrays import Flags, Floats
+from nearkin.arrays import Floats
 from nearkin.learning.additive import Fit, inverse_of, refine
-from nearkin.learning.bases import Basis, Curve, Levels
+from nearkin.learning.bases import Basis, Shape, basis_of
 from nearkin.learning.design import Design, slot_edges
 from nearkin.learning.rules import Rule, RuleFinder
 
@@ -38,25 +38,20 @@ class Effects:
     def of(
         cls,
         coordinates: Floats,
-        is_code: Flags,
+        shapes: Sequence[Shape],
         outcomes: Floats,
         classes: int,
         earlier: "Effects | None" = None,
     ) -> "Effects":
         """The model without rules. An amount is modeled in logs if that suits it, or as it was `earlier`."""
-        most = np.clip(LEVEL_SLOTS // max(is_code.sum(), 1), FEWEST_LEVELS, MOST_LEVELS)
+        most = np.clip(LEVEL_SLOTS // max(shapes.count(Shape.LEVELS), 1), FEWEST_LEVELS, MOST_LEVELS)
         columns = np.array(coordinates.T, order="C")
-        bases = [
-            Levels.of(values, most) if code else Curve.of(values)
-            for code, values in zip(is_code, columns, strict=True)
-        ]
+        bases = [basis_of(shape, values, most) for shape, values in zip(shapes, columns, strict=True)]
         priors = [basis.prior(values) for basis, values in zip(bases, columns, strict=True)]
         design, logistic = Design.of(bases, (), coordinates), 0 < classes <= MOST_LOGISTIC
 
         def begun(targets: Floats, in_logs: bool = False, spread: float = 1.0) -> Effects:
-            return cls(
-                coordinates, bases, priors, (), design, targets, Fit.start(targets, logistic), in_logs, spread
-            )
+            return cls(coordinates, bases, priors, (), design, targets, Fit.start(targets, logistic), in_logs, spread)
 
         if classes:
             targets = (outcomes[:, None] == np.arange(classes == 2, classes)).astype(np.float64)

@@ -10,20 +10,18 @@ import numpy as np
 from nearkin.arrays import Flags, Floats, Integers
 from nearkin.learning.additive import unseen_scores
 from nearkin.learning.adjusting import fit_adjustments
-from nearkin.learning.bases import Curve
+from nearkin.learning.bases import Curve, Shape
 from nearkin.learning.descent import Problem, Weights, descend
 from nearkin.learning.effects import Effects
 from nearkin.learning.peers import Peers
 from nearkin.learning.space import AS_GIVEN, OVERALL, PLAIN, Adjustment, Axis, Space
-from nearkin.search import MATCH, Term
+from nearkin.search import Term
 
 EFFECT_AXES, OVERALL_AXES = 2, 8  # with many classes, effects are reduced to their leading directions
-START_TOTAL = {
-    "class": 3.0,
-    "number": 6.0,
-}  # the first weights sum to this, mostly in proportion to the effects
+START_TOTAL = {"class": 3.0, "number": 6.0}  # the first weights sum to this, mostly in proportion to the effects
 EVEN_SHARE = 0.1
 EFFECT_SHARE = 0.7
+BLIND_START = 3.0  # a measure that can have no effect, as a vector cannot, starts as so many average columns
 BLANK_GAP = 1.0  # about the usual gap between two plain positions
 ADJUSTMENT_LIMIT = 1.5  # in standard deviations of the target or its log
 MOST_PEERS = 100  # more neighbors than this change the weights little
@@ -38,8 +36,11 @@ class Column(NamedTuple):
     """One of the fields' own coordinates, and what the user has settled about it."""
 
     term: Term
+    shape: Shape
     keeps_term: bool  # its plain difference is that of its own term
     weight: float | None  # and has this weight, with no difference in effect
+    follows: bool = False  # or that of the column before
+    is_hint: bool = False  # it may go altogether
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +55,8 @@ class Sample:
     adjust: bool
 
     @property
-    def is_code(self) -> Flags:
-        return np.array([column.term.power == MATCH for column in self.columns])
+    def shapes(self) -> list[Shape]:
+        return [column.shape for column in self.columns]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ class Lesson:
     model: Effects
     weights: Weights  # and last, the overall one
     is_idle: Flags  # by column
-    is_faint: Flags  # by group: the lesser of a column's two differences, where it is not worth searching by
+    is_faint: Flags  # by group: a hint's difference, or the lesser of any column's two, that is not worth searching by
 
 
 def study(sample: Sample) -> Lesson:
@@ -77,15 +78,11 @@ def study_further(lesson: Lesson, sample: Sample, kept: Integers) -> Lesson:
     """Fit the effects anew on a sample that has the `kept` columns, and go on from a lesson's weights."""
     by_group = lesson.weights.by_group
     weights = lesson.weights._replace(by_group=np.append(by_group[:-1].reshape(-1, 2)[kept], by_group[-1]))
-    return _weigh(
-        sample, _fit(sample, lesson.model if sample.outcomes.min() > 0 else None), weights, FURTHER_ROUNDS
-    )
+    return _weigh(sample, _fit(sample, lesson.model if sample.outcomes.min() > 0 else None), weights, FURTHER_ROUNDS)
 
 
 def _fit(sample: Sample, earlier: Effects | None) -> Effects:
-    return Effects.of(
-        sample.coordinates, sample.is_code, sample.outcomes, sample.classes, earlier
-    ).with_found_rules()
+    return Effects.of(sample.coordinates, sample.shapes, sample.outcomes, sample.classes, earlier).with_found_rules()
 
 
 def _weigh(sample: Sample, model: Effects, earlier: Weights | None, rounds: int) -> Lesson:
@@ -93,7 +90,13 @@ def _weigh(sample: Sample, model: Effects, earlier: Weights | None, rounds: int)
     stored, asked = _placed(sample, model, space)
     fixed = [column.weight for column in sample.columns]
     is_fixed = np.append(np.repeat([weight is not None for weight in fixed], 2), False)
+    pairs = np.arange(min(PAIRS, len(stored)))
+    costs = space.terms.costs(stored, pairs, stored, np.roll(pairs, 1))
+    # All pairs of wide vectors lie about equally far apart, so only the spread of a measure tells rows apart.
+    has_measure = np.array([term.measure is not None for term in space.terms])
+    spreads = np.where(has_measure, costs.std(axis=0), costs.mean(axis=0))
     usual = _first_weights(sample, model, groups)
+    usual[groups[has_measure]] /= np.where(spreads > 0, spreads, 1)[has_measure]
     usual[:-1:2][is_fixed[:-1:2]] = [weight for weight in fixed if weight is not None]
     k, outcomes = min(sample.k, MOST_PEERS), sample.outcomes
     problem = Problem(
@@ -101,16 +104,12 @@ def _weigh(sample: Sample, model: Effects, earlier: Weights | None, rounds: int)
     )
     weights = descend(problem, rounds, earlier)
 
-    pairs = np.arange(min(PAIRS, len(stored)))
-    costs = (
-        space.terms.costs(stored, pairs, stored, np.roll(pairs, 1)).mean(axis=0) * weights.by_group[groups]
-    )
-    by_group = np.bincount(groups, costs)[:-1].reshape(-1, 2)
-    parts = by_group.sum(axis=1)
-    is_faint = (by_group < FAINT_SHARE * np.median(parts)) & (by_group < by_group[:, ::-1])
-    is_idle = (parts < IDLE_SHARE * parts.mean()) & (
-        model.evidence() < LEAST_EVIDENCE * model.targets.shape[1]
-    )
+    by_group = np.bincount(groups, spreads * weights.by_group[groups])[:-1].reshape(-1, 2)
+    parts, is_hint = by_group.sum(axis=1), np.array([column.is_hint for column in sample.columns])
+    counted = parts[(parts > 0) & ~is_hint] if parts[~is_hint].any() else parts
+    is_faint = (by_group < FAINT_SHARE * np.median(counted)) & ((by_group < by_group[:, ::-1]) | is_hint[:, None])
+    has_evidence = model.evidence() >= LEAST_EVIDENCE * model.targets.shape[1]
+    is_idle = (parts < IDLE_SHARE * counted.mean()) & ~has_evidence
     is_idle[[condition.column for rule in model.rules for condition in rule]] = False
     return Lesson(model, weights, is_idle, np.append(is_faint, False) & ~is_fixed)
 
@@ -120,21 +119,14 @@ def make_space(lesson: Lesson, sample: Sample, adjusted_on: int) -> Space:
     model, weights = lesson.model, lesson.weights
     space, groups = _unweighted(sample, model)
     terms = space.terms.times(weights.by_group[groups])
-    axes = [
-        axis._replace(term=Term(*(values[place].item() for values in terms)))
-        for place, axis in enumerate(space.axes)
-    ]
+    axes = [axis._replace(term=term) for axis, term in zip(space.axes, terms, strict=True)]
     space = replace(space, axes=list(compress(axes, ~lesson.is_faint[groups])))
     tables = space.tables.copy()
     if space.adjustment:
-        rows = np.arange(min(adjusted_on, len(sample.outcomes)))
-        neighbors, totals = Peers(*_placed(sample, model, space), min(sample.k, MOST_PEERS)).find(
-            space.terms, rows
-        )
+        peers = Peers(*_placed(sample, model, space), min(sample.k, MOST_PEERS))
+        rows, neighbors, totals = peers.find(space.terms, np.arange(min(adjusted_on, len(sample.outcomes))))
         start = tables[:, -1] * weights.strength
-        tables[:, -1] = fit_adjustments(
-            model, space.adjustment, start, sample.outcomes, rows, neighbors, totals
-        )
+        tables[:, -1] = fit_adjustments(model, space.adjustment, start, sample.outcomes, rows, neighbors, totals)
     return replace(space, tables=tables, prior=float(weights.prior) if sample.classes else 0.0)
 
 
@@ -146,15 +138,16 @@ def _unweighted(sample: Sample, model: Effects) -> tuple[Space, Integers]:
     """A space in which every term has weight 1, and the group of each of its axes."""
     directions = max(sample.classes - 1, 1)
     tables = np.zeros((len(model.centered), 1 + min(EFFECT_AXES, directions)))
-    axes, groups = [], []
+    axes, groups, leader = [], [], 0
     for place, (column, basis, span) in enumerate(zip(sample.columns, model.bases, model.spans, strict=True)):
         values, slots = sample.coordinates[:, place], len(basis) - 1
-        if isinstance(basis, Curve) and not column.keeps_term:
-            tables[span, PLAIN] = np.append(np.mean(basis.trends(values), axis=0), 0)
-            axes.append(Axis(place, PLAIN, Term(blank=BLANK_GAP)))
-        else:
-            axes.append(Axis(place, AS_GIVEN, column.term))
-        groups.append(2 * place)
+        if column.term.weight or not column.is_hint:
+            if isinstance(basis, Curve) and not column.keeps_term:
+                tables[span, PLAIN] = np.append(np.mean(basis.trends(values), axis=0), 0)
+                axes.append(Axis(place, PLAIN, Term(blank=BLANK_GAP)))
+            else:
+                axes.append(Axis(place, AS_GIVEN, column.term))
+            groups.append(2 * (leader := leader if column.follows else place))
         # With only two values, the difference in effect would repeat the plain one.
         if column.weight is None and slots + (basis.positions(values) == slots).any() > 2:
             tables[span, 1:] = model.centered[span] @ _leading(model.scatter(place), tables.shape[1] - 1)
@@ -169,9 +162,7 @@ def _unweighted(sample: Sample, model: Effects) -> tuple[Space, Integers]:
         tables = np.hstack([tables, model.centered * model.spread])
         adjustment = Adjustment(model.in_logs, ADJUSTMENT_LIMIT * model.spread)
     groups += [2 * len(sample.columns)] * (len(axes) - len(groups))
-    space = Space(
-        model.bases, model.rules, tables, axes, effects_by_class(model, sample.classes), 0.0, adjustment
-    )
+    space = Space(model.bases, model.rules, tables, axes, effects_by_class(model, sample.classes), 0.0, adjustment)
     return space, np.array(groups)
 
 
@@ -186,16 +177,16 @@ def _placed(sample: Sample, model: Effects, space: Space) -> tuple[Floats, Float
     """
     stored = space.place_design(sample.coordinates, model.design)
     totals = [place for place, axis in enumerate(space.axes) if axis.column == OVERALL]
-    mixing = np.linalg.lstsq(model.centered, space.tables[:, [space.axes[place].table for place in totals]])[
-        0
-    ]
+    mixing = np.linalg.lstsq(model.centered, space.tables[:, [space.axes[place].table for place in totals]])[0]
     asked = stored.copy()
     asked[:, totals] = unseen_scores(model.fit, model.design, model.targets) @ mixing
     return stored, asked
 
 
 def _first_weights(sample: Sample, model: Effects, groups: Integers) -> Floats:
-    shares = (1 - EVEN_SHARE) * model.sizes / model.sizes.sum() + EVEN_SHARE / len(model.sizes)
+    is_blind = np.array([one.shape is Shape.NONE and one.term.measure is not None for one in sample.columns])
+    sizes = np.where(is_blind, BLIND_START * model.sizes.mean(), model.sizes)
+    shares = (1 - EVEN_SHARE) * sizes / sizes.sum() + EVEN_SHARE / len(sizes)
     weights = START_TOTAL["class" if sample.classes else "number"] * shares
     has_effect = np.isin(2 * np.arange(len(weights)) + 1, groups)
     # Effects are weighed in units of their own prior spread, so that a weak one starts no weaker again.

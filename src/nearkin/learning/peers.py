@@ -1,4 +1,4 @@
-"""The nearest other rows of some rows of a sample, always exactly k of them."""
+"""The nearest other rows of some rows of a sample, always as k columns."""
 
 import numpy as np
 
@@ -21,19 +21,21 @@ class Peers:
         )
         self.k = min(k, len(stored) - 1)
 
-    def find(self, terms: Terms, rows: Integers) -> tuple[Integers, Floats]:
-        """The neighbors of each row, nearest first, and their totals."""
-        neighbors, totals = np.empty((len(rows), self.k), np.int64), np.empty((len(rows), self.k))
+    def find(self, terms: Terms, rows: Integers) -> tuple[Integers, Integers, Floats]:
+        """Those of the rows that have any neighbor; their neighbors, nearest first; and the totals.
+
+        Where guards leave a row fewer than k, its last is repeated at an infinite total.
+        """
+        neighbors, totals = np.zeros((len(rows), self.k), np.int64), np.full((len(rows), self.k), np.inf)
 
         def keep(nearest: Nearest) -> None:
-            entries = nearest.starts[:-1, None] + np.arange(self.k)
-            neighbors[nearest.queries], totals[nearest.queries] = (
-                nearest.points[entries],
-                nearest.totals[entries],
-            )
+            if len(nearest.points):
+                entries, stops = nearest.starts[:-1, None] + np.arange(self.k), nearest.starts[1:, None]
+                held = np.minimum(entries, stops - 1)
+                neighbors[nearest.queries] = nearest.points[held]
+                totals[nearest.queries] = np.where(entries < stops, nearest.totals[held], np.inf)
 
-        jittered = Terms(*(np.append(values, last) for values, last in zip(terms, JITTER, strict=True)))
-        Index.of(jittered, self._points).search(
-            self._asked[rows], self.k, LeftOut(rows, np.ones_like(rows)), keep
-        )
-        return neighbors, totals
+        index = Index.of(Terms.of([*terms, JITTER]), self._points)
+        index.search(self._asked[rows], self.k, LeftOut(rows, np.ones_like(rows)), keep)
+        has_any = np.isfinite(totals[:, 0])
+        return rows[has_any], neighbors[has_any], totals[has_any]

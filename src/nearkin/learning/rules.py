@@ -70,18 +70,14 @@ class RuleFinder:
         self._sizes = np.array([len(edges) for edges in self._edges])
         self._holds = cache(lambda condition: condition.holds(self._coordinates))
 
-    def find(
-        self, known: Sequence[Rule], columns: Integers, slopes: Floats, curvatures: Floats
-    ) -> list[Rule]:
+    def find(self, known: Sequence[Rule], columns: Integers, slopes: Floats, curvatures: Floats) -> list[Rule]:
         """New rules, grown from the known ones and from coarse conditions on the leading `columns`."""
         # Counting a row's own squared slope in its variance keeps one outlier from passing for a pattern.
         evidence = np.concatenate([slopes, (curvatures + slopes**2) / 2, np.ones((len(slopes), 1))], axis=1)
         outputs, found = slopes.shape[1], list[Rule]()
         needed = LEAST_GAIN + GAIN_PER_OUTPUT * (outputs - 1)
         parents = {(), *self._seeds(columns), *(rule for rule in known if len(rule) < LONGEST)}
-        grown = sorted(
-            ((*self._grow(parent, evidence), parent) for parent in sorted(parents)), key=lambda one: -one[0]
-        )
+        grown = sorted(((*self._grow(parent, evidence), parent) for parent in sorted(parents)), key=lambda one: -one[0])
         for gain, condition, parent in grown[: 2 * MOST_NEW]:
             if gain < needed / 2 or len(found) >= MOST_NEW:
                 break
@@ -95,9 +91,7 @@ class RuleFinder:
                 inside, parent_rows = self._rows(rule), self._rows(rule[:-1])
                 for rows in inside, parent_rows & ~inside:
                     totals = evidence[rows].sum(axis=0)
-                    evidence[rows, :outputs] -= (
-                        evidence[rows, outputs:-1] * totals[:outputs] / (totals[outputs:-1] + 1)
-                    )
+                    evidence[rows, :outputs] -= evidence[rows, outputs:-1] * totals[:outputs] / (totals[outputs:-1] + 1)
                 new = {tuple(sorted(one)) for one in (rule, rule[:-1]) if one} - {*known, *found}
                 found += sorted(new)
         return found
@@ -108,9 +102,7 @@ class RuleFinder:
             if not self._is_ordered[column]:
                 yield from ((Condition(column, "==", float(code)),) for code in edges[:SEED_LEVELS])
             elif len(edges):
-                places = (
-                    counts[: len(edges)].cumsum().searchsorted(np.multiply(SEED_SHARES, counts[:-1].sum()))
-                )
+                places = counts[: len(edges)].cumsum().searchsorted(np.multiply(SEED_SHARES, counts[:-1].sum()))
                 for place in np.minimum(places, len(edges) - 1):
                     below = Condition(column, "<=", float(edges[place]))
                     yield (below if 2 * counts[: place + 1].sum() < len(self._bins) else below.opposite(),)
@@ -127,9 +119,7 @@ class RuleFinder:
         if gain == 0:
             return 0.0, Condition(0, "!=", np.inf)
         value = np.nan if place == BLANK_BIN else float(self._edges[column][place])
-        condition = Condition(
-            column, "<=" if self._is_ordered[column] and place != BLANK_BIN else "==", value
-        )
+        condition = Condition(column, "<=" if self._is_ordered[column] and place != BLANK_BIN else "==", value)
         return gain, condition if is_inside else condition.opposite()
 
 

@@ -58,7 +58,7 @@ class Space:
 
     @cached_property
     def terms(self) -> Terms:
-        return Terms.of([axis.term for axis in self.axes])
+        return Terms.of(axis.term for axis in self.axes)
 
     @cached_property
     def _sources(self) -> tuple[Integers, Integers]:
@@ -106,11 +106,7 @@ class Space:
             lines[column] = lines[column][[*kept, -1]]
 
         def recode(one: Condition) -> Condition:
-            return (
-                one._replace(value=codes[one.column].get(int(one.value), NO_CODE))
-                if one.column in codes
-                else one
-            )
+            return one._replace(value=codes[one.column].get(int(one.value), NO_CODE)) if one.column in codes else one
 
         return self._reslotted(bases, lines, [tuple(map(recode, rule)) for rule in self.rules])
 
@@ -139,26 +135,20 @@ class Space:
 
     def settings(self) -> dict[str, Any]:
         return {
-            "bases": [
-                {name: values.tolist() for name, values in asdict(basis).items()} for basis in self.bases
-            ],
-            "rules": [
-                [(*one[:2], None if np.isnan(one.value) else one.value) for one in rule]
-                for rule in self.rules
-            ],
+            "bases": [{name: values.tolist() for name, values in asdict(basis).items()} for basis in self.bases],
+            "rules": [[(*one[:2], None if np.isnan(one.value) else one.value) for one in rule] for rule in self.rules],
             "tables": self.tables.tolist(),
-            "axes": self.axes,
+            "axes": [(axis.column, axis.table, axis.term[:4]) for axis in self.axes],
             "effects": self.effects.tolist(),
             "prior": self.prior,
             "adjustment": self.adjustment and asdict(self.adjustment),
         }
 
     @classmethod
-    def restore(cls, settings: dict[str, Any]) -> Self:
+    def restore(cls, settings: dict[str, Any], own_terms: Sequence[Term]) -> Self:
+        """Measures and guards are not stored, but come from the columns' own terms."""
         bases = [
-            Curve(np.array(basis["knots"], float))
-            if "knots" in basis
-            else Levels(np.array(basis["codes"], np.int64))
+            Curve(np.array(basis["knots"], float)) if "knots" in basis else Levels(np.array(basis["codes"], np.int64))
             for basis in settings["bases"]
         ]
         rules = [
@@ -167,11 +157,14 @@ class Space:
         ]
         slots = slot_edges(bases)[-1] + len(rules)
         tables, effects = (np.array(settings[name], float) for name in ("tables", "effects"))
-        axes = [Axis(column, table, Term(*term)) for column, table, term in settings["axes"]]
-        inside = all(
-            OVERALL <= axis.column < len(bases) and AS_GIVEN <= axis.table < tables.shape[1] for axis in axes
-        )
-        if not (inside and len(tables) == len(effects) == slots):  # kernels do not check their bounds
+        axes = [
+            Axis(column, table, Term(*numbers, *(own_terms[column][4:] if table == AS_GIVEN else ())))
+            for column, table, numbers in settings["axes"]
+        ]
+        inside = all(OVERALL <= axis.column < len(bases) and AS_GIVEN <= axis.table < tables.shape[1] for axis in axes)
+        if not (
+            inside and len(bases) == len(own_terms) and len(tables) == len(effects) == slots
+        ):  # kernels do not check their bounds
             raise ValueError("the tables do not fit the slots")
         adjustment = settings["adjustment"] and Adjustment(**settings["adjustment"])
         return cls(bases, rules, tables, axes, effects, float(settings["prior"]), adjustment)

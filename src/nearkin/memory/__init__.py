@@ -1,7 +1,8 @@
 """Memory-based reasoning: answer for a new row from the most similar rows of a history.
 
-Learning: `columns` decides what each column is, and `history` holds the rows. `recipe` makes a distance
-and a method from some rows, `training` judges that on the others, and the result is a `model`.
+Learning: `columns` decides what each column is, `intake` reads the rows, and `history` holds them.
+`recipe` makes a distance and a method from some rows, `training` judges that on the held-out `folds`,
+and the result is a `model`.
 
 Answering: `questions` reads a table, a distance places its rows, and the `reasoner` searches. `cases` ties
 the search's points back to rows, and `votes` combines them. `predictions`, `neighbors`, `explanation` and

@@ -27,9 +27,7 @@ class Precedents:
     @classmethod
     def of(cls, reasoner: Reasoner, order: Integers) -> Self:
         blocks = reasoner.search(reasoner.themselves(order[:SAMPLE]), 1, lambda nearest: nearest)
-        totals = np.concatenate(
-            [block.totals[block.starts[:-1][np.diff(block.starts) > 0]] for block in blocks]
-        )
+        totals = np.concatenate([block.totals[block.starts[:-1][np.diff(block.starts) > 0]] for block in blocks])
         distances = reasoner.distance.of_totals(totals) if len(totals) else np.zeros(1)
         return cls(*np.quantile(distances, [CLOSE_SHARE, 1 - FAR_SHARE], method="higher").tolist())
 

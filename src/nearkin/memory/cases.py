@@ -82,9 +82,7 @@ class Cases:
     @cached_property
     def roster(self) -> Roster:
         by_content = self.points.ranks[self.points.of_row], self.outcomes
-        ranks = places_in(
-            order_by(*by_content) if self.ids is None else order_by(self._id_numbers[1], *by_content)
-        )
+        ranks = places_in(order_by(*by_content) if self.ids is None else order_by(self._id_numbers[1], *by_content))
         return Roster(starts_of(self.points.sizes), order_by(self.points.of_row, ranks), ranks)
 
     @cached_property
@@ -125,9 +123,7 @@ class Cases:
 
     def _mark(self, own: Own, queries: Integers, points: Integers, id_numbers: Integers) -> None:
         wanted = points * (len(self) + 1) + id_numbers
-        own.first[queries], own.last[queries] = (
-            self._member_keys.searchsorted(wanted + step) for step in (0, 1)
-        )
+        own.first[queries], own.last[queries] = (self._member_keys.searchsorted(wanted + step) for step in (0, 1))
         own.point[queries] = points
 
     @cached_property

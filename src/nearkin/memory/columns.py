@@ -1,18 +1,44 @@
 """Decide what each column of a history is for: the id, a field, or nothing."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from nearkin.errors import NearkinError, quote, quote_some
 from nearkin.fields.field import Field
 from nearkin.fields.kinds import KINDS, declare
-from nearkin.fields.recognition import Looks, is_named_id, recognize
+from nearkin.fields.recognition import Looks, is_named_id, recognize, recognize_places
 from nearkin.tables import Table
-from nearkin.tables.labels import as_text, fold_name
+from nearkin.tables.labels import fold_name
 
 LONGEST_ID = 64  # a column of longer texts, all different, is prose and names no row
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What the user said about the columns. See `Memory.learn`."""
+
+    target: str | None = None
+    task: str | None = None
+    positive: object = None
+    id: str | None = None
+    time: str | None = None
+    entity: str | None = None
+    ignore: Sequence[str] = ()
+    fields: Mapping[str, str | Field] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.target is None and (self.task is not None or self.positive is not None):
+            raise NearkinError("task and positive need a target. Name the column to predict.")
+
+    def declared(self) -> dict[str, Field]:
+        return {str(name): declare(name, kind) for name, kind in self.fields.items()}
+
+    def named(self) -> list[str]:
+        sources = (column for name, kind in self.declared().items() for column in kind.sources(name))
+        names = self.target, self.id, self.time, self.entity, *self.ignore, *sources
+        return [str(name) for name in names if name is not None]
 
 
 @dataclass(frozen=True)
@@ -24,20 +50,31 @@ class Roles:
     set_aside: dict[str, str]  # with the reason
 
 
-def assign_roles(
-    table: Table, target: str | None, id: str | None, ignore: Sequence[str], fields: Mapping[str, str | Field]
-) -> Roles:
+def assign_roles(table: Table, brief: Brief) -> Roles:
     """Follow the user's word on the columns that they named, and recognize the rest."""
-    id = None if id is None else table.require(id)
-    set_aside = {table.require(name): "ignored" for name in ignore}
-    declared = {table.require(name): declare(name, field) for name, field in fields.items()}
-    _refuse_two_roles({"the target": [target], "the id": [id], "a field": list(declared)})
-    _refuse_two_roles({"the target": [target], "a field": list(declared), "ignored": list(set_aside)})
-    taken = {target, id, *set_aside, *declared}
+    target, id, time, entity = (
+        None if name is None else table.require(name) for name in (brief.target, brief.id, brief.time, brief.entity)
+    )
+    set_aside = {table.require(name): "ignored" for name in brief.ignore}
+    declared = {table.find(name) or name: kind for name, kind in brief.declared().items()}
+    read = [table.require(column) for name, kind in declared.items() for column in kind.sources(name)]
+    if clash := [name for name in declared if name in table.columns and name not in (*read, *set_aside)]:
+        raise NearkinError(f"{quote(clash[0])} is a column of {table.name}. Give the field another name.")
+    _refuse_two_roles({"the target": [target], "the id": [id], "a field": read})
+    _refuse_two_roles({"the target": [target], "a field": read, "ignored": list(set_aside)})
+    _refuse_two_roles({"the target": [target], "the time": [time], "the entity": [entity]})
+    taken = {target, id, *set_aside, *read}
     looks = {name: recognize(table, name) for name in table.columns if name not in taken}
+    like_ids = sorted(name for name, look in looks.items() if look is Looks.ID)
+    looks.pop(entity or "", None)  # it would differ for every neighbor, and its effect would be a leak
+    for name, place in recognize_places(table, looks).items():
+        if name not in declared:
+            declared[name], looks = (
+                place,
+                {key: look for key, look in looks.items() if key not in place.sources(name)},
+            )
     declared |= {name: declare(name, look.value) for name, look in looks.items() if look in KINDS}
     set_aside |= {name: look.value for name, look in looks.items() if look not in KINDS}
-    like_ids = sorted(name for name, look in looks.items() if look is Looks.ID)
     if not declared and Looks.CONSTANT not in looks.values():
         reasons = "; ".join(f"{quote(name)}: {reason}" for name, reason in list(set_aside.items())[:5])
         raise NearkinError(
@@ -46,9 +83,7 @@ def assign_roles(
         )
     id = id or _likeliest_id(table, like_ids)
     set_aside.pop(id or "", None)
-    return Roles(
-        id, dict(sorted(declared.items(), key=lambda item: (fold_name(item[0]), item[0]))), set_aside
-    )
+    return Roles(id, dict(sorted(declared.items(), key=lambda item: (fold_name(item[0]), item[0]))), set_aside)
 
 
 def _refuse_two_roles(roles: Mapping[str, Sequence[str | None]]) -> None:
@@ -60,7 +95,7 @@ def _refuse_two_roles(roles: Mapping[str, Sequence[str | None]]) -> None:
 
 
 def _likeliest_id(table: Table, names: Sequence[str]) -> str | None:
-    texts = {name: as_text(table.column(name)) for name in names}
+    texts = {name: table.text(name) for name in names}
     short = [name for name, text in texts.items() if not (text.str.len_chars() > LONGEST_ID).any()]
     return max(short, key=lambda name: (is_named_id(name), _distinct(texts[name])), default=None)
 

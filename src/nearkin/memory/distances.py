@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import polars as pl
 
 from nearkin.arrays import Floats, Integers, side_by_side
-from nearkin.fields.field import Fitted
-from nearkin.search import Term, Terms
+from nearkin.fields.field import Facet, Fitted
+from nearkin.learning.bases import Shape
+from nearkin.search import Novel, Term, Terms
 
 PLAIN_DISTANCES = ("sum", "mean", "euclidean")
 
@@ -22,7 +24,19 @@ def coordinates_of(fields: Sequence[Fitted], values: Sequence[pl.Series], rows: 
 
 def owners_of_columns(fields: Sequence[Fitted]) -> list[int]:
     """The field that each of those coordinates belongs to."""
-    return [number for number, field in enumerate(fields) for _ in field.term_labels]
+    return [number for number, field in enumerate(fields) for _ in field.facets]
+
+
+def facets_of(fields: Sequence[Fitted]) -> list[Facet]:
+    return [facet for field in fields for facet in field.facets]
+
+
+def shapes_of(fields: Sequence[Fitted]) -> list[Shape]:
+    """The shape of each coordinate's effect."""
+    return [
+        Shape.NONE if not facet.has_effect else Shape.CURVE if facet.labels is None else Shape.LEVELS
+        for facet in facets_of(fields)
+    ]
 
 
 def add_by_owner(parts: Floats, owners: Sequence[int], names: Sequence[str]) -> dict[str, Floats]:
@@ -53,17 +67,15 @@ class PlainDistance:
 
     @cached_property
     def terms(self) -> Terms:
-        return Terms.of(
-            [
-                self._weighted(term, self.weights[field.name])
-                for field in self.fields
-                for term in field.terms()
-            ]
-        )
+        return Terms.of(term.times(self.weights[field.name]) for field in self.fields for term in self._own(field))
+
+    @cached_property
+    def _columns(self) -> list[int]:
+        return [column for column, facet in enumerate(facets_of(self.fields)) if not facet.is_hint]
 
     def place(self, coordinates: Floats) -> Floats:
         """The coordinates that the search uses, from the fields' own."""
-        return coordinates
+        return coordinates if coordinates.shape[1] == len(self._columns) else coordinates.take(self._columns, axis=1)
 
     def of_totals(self, totals: Floats) -> Floats:
         """Distances from the search's totals of terms."""
@@ -71,10 +83,10 @@ class PlainDistance:
             return totals / (sum(self.weights.values()) or 1.0)
         return totals**0.5 if self.is_squared else totals
 
-    def by_field(self, these: Floats, this: Integers, those: Floats, that: Integers) -> dict[str, Floats]:
+    def by_field(self, these: Floats, this: Integers, those: Floats, that: Integers, novel: Novel) -> dict[str, Floats]:
         """Each field's part of the distance between placed rows. Under `euclidean` their squares add up."""
-        costs = self.terms.costs(these, this, those, that)
-        parts = add_by_owner(costs, owners_of_columns(self.fields), list(self.weights))
+        costs, owners = (self.terms.knowing(novel).costs(these, this, those, that), owners_of_columns(self.fields))
+        parts = add_by_owner(costs, [owners[column] for column in self._columns], list(self.weights))
         return {name: self.of_totals(part) for name, part in parts.items()}
 
     def covering(self, fields: Sequence[Fitted], classes: Sequence[str]) -> Self:
@@ -87,7 +99,14 @@ class PlainDistance:
     def settings(self) -> dict[str, Any] | None:
         return None
 
-    def _weighted(self, term: Term, weight: float) -> Term:
-        if self.is_squared:
-            term = term._replace(weight=term.weight**2, power=2 * term.power, blank=term.blank**2)
-        return term._replace(weight=weight * term.weight, blank=weight * term.blank)
+    def _own(self, field: Fitted) -> list[Term]:
+        """The terms of a field's distance, or of its square: nested terms each add the step between two squares."""
+        terms = [facet.term for facet in field.facets if not facet.is_hint]
+        if not self.is_squared:
+            return terms
+        steps = np.diff(np.cumsum([0, *(term.weight for term in terms)]) ** 2).tolist()
+        blank = sum(term.blank for term in terms)
+        return [
+            term._replace(weight=step, power=2 * term.power, blank=term.blank * blank)
+            for term, step in zip(terms, steps, strict=True)
+        ]

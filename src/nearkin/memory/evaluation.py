@@ -8,11 +8,13 @@ import polars as pl
 from nearkin.arrays import Floats
 from nearkin.errors import NearkinError
 from nearkin.memory.choosing import compare
+from nearkin.memory.intake import with_outcomes
 from nearkin.memory.method import KS, Wishes
 from nearkin.memory.model import Model
 from nearkin.memory.quality import Quality
 from nearkin.memory.questions import Questions
 from nearkin.memory.recipe import Recipe
+from nearkin.search import Novel
 from nearkin.tables import Table
 from nearkin.threads import one_blas_thread
 
@@ -46,11 +48,11 @@ def evaluate(model: Model, table: Table) -> Evaluation:
     if history.target is None:
         raise NearkinError("This memory has no target, so there is nothing to evaluate. Learn with --target.")
     table.require(history.target.name, "Evaluating needs the outcomes.")
-    table, values, _ = history.with_outcomes(table, pl.Series(np.arange(len(table))))
+    table, values = with_outcomes(history, table)
     questions, outcomes = Questions.read(table, model), history.target.outcomes(values)
     answers = reasoner.answer(questions.queries)
     if not (has_answer := ~np.isnan(answers.nearest_distance)).any():
-        raise NearkinError(f"{table.name} has no row with an outcome to evaluate on.")
+        raise NearkinError(f"{table.name} has no row with both an outcome and a neighbor to evaluate on.")
     answers, known = answers.of_rows(has_answer), outcomes[has_answer]
     covered = model.misses.covers(answers, known) if model.misses else None
     quality = Quality.of(answers, known, covered, history, reasoner)
@@ -58,12 +60,12 @@ def evaluate(model: Model, table: Table) -> Evaluation:
     rows = np.arange(0, len(table), -(-len(table) // CURVE_ROWS))
     coordinates, ids = questions.coordinates[rows], None if questions.ids is None else questions.ids[rows]
     ks = sorted(
-        {k for k in (*KS, 200, 400) if k <= min(len(history), max(KS[-1], 2 * reasoner.method.k))}
-        | {reasoner.method.k}
+        {k for k in (*KS, 200, 400) if k <= min(len(history), max(KS[-1], 2 * reasoner.method.k))} | {reasoner.method.k}
     )
+    novel = questions.queries.novel
     rivals = [replace(reasoner, method=replace(reasoner.method, k=k), built=reasoner.index) for k in ks]
-    losses = compare(rivals, reasoner.queries(coordinates, ids), outcomes[rows])
-    curve = _losses_with_less(model, coordinates, ids, outcomes[rows]) | {
+    losses = compare(rivals, reasoner.queries(coordinates, ids, novel), outcomes[rows])
+    curve = _losses_with_less(model, coordinates, ids, novel, outcomes[rows]) | {
         len(history): losses[ks.index(reasoner.method.k)]
     }
     return Evaluation(
@@ -75,7 +77,7 @@ def evaluate(model: Model, table: Table) -> Evaluation:
 
 
 def _losses_with_less(
-    model: Model, coordinates: Floats, ids: pl.Series | None, outcomes: Floats
+    model: Model, coordinates: Floats, ids: pl.Series | None, novel: Novel, outcomes: Floats
 ) -> dict[int, float]:
     method, losses = model.reasoner.method, {}
     k, adjust = None if "k" in model.chosen else method.k, model.reasoner.distance.adjustment is not None
@@ -83,7 +85,7 @@ def _losses_with_less(
     for size in (len(model.history) // part for part in PARTS):
         if size >= LEAST_ROWS:
             draft = recipe.draft(recipe.order[:size])
-            queries = draft.reasoner.queries(coordinates.take(draft.columns, axis=1), ids)
+            queries = draft.reasoner.queries(coordinates.take(draft.columns, axis=1), ids, novel)
             losses[size] = float(compare([draft.reasoner], queries, outcomes)[0])
     return losses
 
@@ -95,6 +97,4 @@ def _advice(losses: list[float]) -> str:
     saved = 1 - (losses[-1] / losses[-3]) ** 0.5 if losses[-3] > 0 else 0.0
     if saved >= WORTH_MORE:
         return f"More history would help: each doubling of it has lately cut the loss by {saved:.1%}."
-    return (
-        "More history would help little: doubling it has lately cut the loss by under 1%. Try further fields."
-    )
+    return "More history would help little: doubling it has lately cut the loss by under 1%. Try further fields."

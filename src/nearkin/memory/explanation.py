@@ -11,7 +11,7 @@ from nearkin.arrays import Flags, Floats
 from nearkin.errors import NearkinError, harmless, quote
 from nearkin.fields.number import FittedNumber
 from nearkin.memory.method import checked_count
-from nearkin.memory.neighbors import Lines, distance_parts, find_lines, neighbor_columns
+from nearkin.memory.neighbors import Lines, distance_parts, find_lines, kilometers, neighbor_columns
 from nearkin.memory.predictions import Request, prediction_columns
 from nearkin.memory.questions import Questions
 from nearkin.memory.reasons import phrase
@@ -59,22 +59,14 @@ def pick_row(questions: Questions, id: object, row: int | None) -> int:
         raise NearkinError("Name the row to explain by its id or by its number, and not both.")
     if id is not None:
         if questions.ids is None:
-            raise NearkinError(
-                f"{table.name} has no id column that the memory knows. Name the row with --row."
-            )
+            raise NearkinError(f"{table.name} has no id column that the memory knows. Name the row with --row.")
         rows = (id_keys(questions.ids) == id_keys(pl.Series([str(id)]))[0]).arg_true()
         if len(rows) != 1:
-            held = (
-                f"is in rows {', '.join(map(str, rows.head(5)))}. Choose with --row"
-                if len(rows)
-                else "is not there"
-            )
+            held = f"is in rows {', '.join(map(str, rows.head(5)))}. Choose with --row" if len(rows) else "is not there"
             raise NearkinError(f"In {table.name}, the id {quote(id)} {held}.")
         return int(rows[0])
     if row is None and len(table) != 1:
-        raise NearkinError(
-            f"{table.name} has {len(table):,} rows. Name the one to explain with --id or --row."
-        )
+        raise NearkinError(f"{table.name} has {len(table):,} rows. Name the one to explain with --id or --row.")
     if (row and checked_count("row", row) >= len(table)) or not len(table):
         raise NearkinError(f"{table.name} has no row {row}. Its {len(table):,} rows are numbered from 0.")
     return row or 0
@@ -86,7 +78,7 @@ def explain(questions: Questions, row: int) -> Explanation:
     answer = {column.name: column[0] for column in prediction_columns(question, Request())[0]}
     voters = find_lines(question, None)
     if not len(voters.rows):
-        raise NearkinError(f"The memory holds no row but {name} itself, so there is nothing to explain.")
+        raise NearkinError(f"No row of the memory may be a neighbor of {name}, so there is nothing to explain.")
     neighbors = pl.DataFrame(neighbor_columns(question, voters, by_field=True))
     outcomes = question.model.reasoner.cases.outcomes
     sides: dict[str, Callable[[Floats], Flags]]
@@ -95,16 +87,10 @@ def explain(questions: Questions, row: int) -> Explanation:
         output = int(np.argmax(shares)) if history.positive is None else history.positive
         label = history.classes[output]
         sentences = _vote_in_words(question, name, output, shares[output], outcomes[voters.rows] == output)
-        sides = {
-            f"that was {label}": lambda past: past == output,
-            "that was not": lambda past: past != output,
-        }
+        sides = {f"that was {label}": lambda past: past == output, "that was not": lambda past: past != output}
     elif history.target:
         output, sentences = 0, _estimate_in_words(question, name, answer, neighbors)
-        sides = {
-            "above": lambda past: past >= answer["prediction"],
-            "below": lambda past: past < answer["prediction"],
-        }
+        sides = {"above": lambda past: past >= answer["prediction"], "below": lambda past: past < answer["prediction"]}
     else:
         output, sentences = 0, [f"{name}: its nearest past case is at distance {answer['distance']:.3g}."]
         sides = {"of all": lambda past: past == past}
@@ -130,14 +116,10 @@ def _vote_in_words(question: Questions, name: str, output: int, share: float, ag
     ]
 
 
-def _estimate_in_words(
-    question: Questions, name: str, answer: dict[str, float], neighbors: pl.DataFrame
-) -> list[str]:
+def _estimate_in_words(question: Questions, name: str, answer: dict[str, float], neighbors: pl.DataFrame) -> list[str]:
     history, reasoner = question.model.history, question.model.reasoner
     assert history.target
-    span = (
-        "" if answer["low"] is None else f" (80% range {_about(answer['low'])} to {_about(answer['high'])})"
-    )
+    span = "" if answer["low"] is None else f" (80% range {_about(answer['low'])} to {_about(answer['high'])})"
     plain = neighbors["weight"].dot(neighbors["outcome"]) or 0.0
     sentences = [
         f"{name}: {history.target.name} about {_about(answer['prediction'])}{span}, "
@@ -147,9 +129,7 @@ def _estimate_in_words(
     parts = [part for part in neighbors if part.name.startswith("adjust_")]
     changes = {part.name.removeprefix("adjust_"): part.dot(neighbors["weight"]) or 0.0 for part in parts}
     if largest := sorted(filter(changes.get, changes), key=lambda field: -abs(changes[field]))[:REASONS]:
-        listed = ", ".join(
-            f"{field} {'+' * (changes[field] > 0)}{_about(changes[field])}" for field in largest
-        )
+        listed = ", ".join(f"{field} {'+' * (changes[field] > 0)}{_about(changes[field])}" for field in largest)
         change = answer["prediction"] - plain
         verb = "adds" if change >= 0 else "takes off"
         sentences.append(f"Adjusting for how they differ {verb} {_about(abs(change))}, chiefly {listed}.")
@@ -161,9 +141,7 @@ def _reasons_in_words(question: Questions, output: int) -> list[str]:
     effects, sentences = question.model.reasons.effects(question.coordinates, np.array([output]))[0], []
     for verb, sign in ("Raising", 1), ("Lowering", -1):
         strongest = [
-            field
-            for field in np.argsort(-sign * effects, kind="stable")[:REASONS]
-            if sign * effects[field] > 0
+            field for field in np.argsort(-sign * effects, kind="stable")[:REASONS] if sign * effects[field] > 0
         ]
         if strongest:
             phrases = (phrase(fields[field], question.cells[field].values)[0] for field in strongest)
@@ -184,17 +162,15 @@ def _closest(question: Questions, lines: Lines, is_on_side: Callable[[Floats], F
 def _case_in_words(question: Questions, side: str, line: Lines) -> str:
     history, parts = question.model.history, distance_parts(question, line)
     differences = []
-    for field, cells in sorted(
-        zip(history.fields, question.cells, strict=True), key=lambda pair: -parts[pair[0].name][0]
-    ):
+    places = {name: far[0] for name, far in kilometers(question, line).items() if not np.isnan(far[0])}
+    for field in sorted(history.compared, key=lambda field: -parts[field.name][0]):
         theirs = phrase(field, history.values(field)[line.rows])[0]
-        if (
-            parts[field.name][0] > NOTABLE * question.model.precedents.far
-            and theirs != phrase(field, cells.values)[0]
-        ):
+        is_notable = parts[field.name][0] > NOTABLE * question.model.precedents.far
+        if is_notable and field.name not in places and theirs != phrase(field, question.values(field))[0]:
             differences.append(theirs)
-    how = f"with {' and '.join(differences[:DIFFERENCES])}" if differences else "almost identical"
-    return f"Closest {side}: {_name(question, line)}, {how}."
+    how = [f"{_about(far)} km away{f' in {name}' * (len(places) > 1)}" for name, far in places.items()]
+    how += [f"with {' and '.join(differences[:DIFFERENCES])}"] if differences else []
+    return f"Closest {side}: {_name(question, line)}, {', '.join(how) or 'almost identical'}."
 
 
 def _name(question: Questions, line: Lines) -> str:
@@ -205,8 +181,7 @@ def _name(question: Questions, line: Lines) -> str:
 def _side_by_side(question: Questions, name: str, closest: list[Lines]) -> pl.DataFrame:
     history, reasoner = question.model.history, question.model.reasoner
     pairs = sorted(
-        zip(history.fields, question.cells, strict=True),
-        key=lambda pair: -reasoner.distance.weights[pair[0].name],
+        zip(history.fields, question.cells, strict=True), key=lambda pair: -reasoner.distance.weights[pair[0].name]
     )
     outcome = [history.target.name] if history.target else []
     columns = {"field": [*outcome, *(field.name for field, _ in pairs)]}
@@ -219,13 +194,8 @@ def _side_by_side(question: Questions, name: str, closest: list[Lines]) -> pl.Da
     add(name, ["?"] * len(outcome) + [field.texts(cells.values)[0] for field, cells in pairs])
     for line in closest:
         value = float(reasoner.cases.outcomes[line.rows[0]])
-        shown = (
-            [history.classes[int(value)] if history.classes else FittedNumber.show(value)] if outcome else []
-        )
-        add(
-            _name(question, line),
-            shown + [field.texts(history.values(field)[line.rows])[0] for field, _ in pairs],
-        )
+        shown = [history.classes[int(value)] if history.classes else FittedNumber.show(value)] if outcome else []
+        add(_name(question, line), shown + [field.texts(history.values(field)[line.rows])[0] for field, _ in pairs])
     return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
 
 

@@ -10,8 +10,8 @@ from nearkin.arrays import Floats, Integers
 from nearkin.fields.field import Fitted
 from nearkin.learning.bases import Levels
 from nearkin.learning.space import OVERALL, Adjustment, Space
-from nearkin.memory.distances import PlainDistance, add_by_owner, owners_of_columns
-from nearkin.search import Terms
+from nearkin.memory.distances import PlainDistance, add_by_owner, facets_of, owners_of_columns
+from nearkin.search import Novel, Terms
 from nearkin.tables.labels import UNSEEN, Labels, fold
 
 PAIRS = 1000  # of rows, between which a field's usual part of the distance is measured
@@ -31,11 +31,10 @@ class LearnedDistance:
     @classmethod
     def of(cls, fields: Sequence[Fitted], classes: Sequence[str], space: Space, sample: Floats) -> Self:
         placed, unweighed = space.place(sample[:PAIRS]), cls(fields, classes, space, {})
-        parts = unweighed.by_field(placed, np.arange(len(placed)), placed, np.roll(np.arange(len(placed)), 1))
+        parts = unweighed.by_field(placed, np.arange(len(placed)), placed, np.roll(np.arange(len(placed)), 1), {})
         usual = {field.name: float(parts[field.name].mean()) for field in fields}
         return replace(
-            unweighed,
-            weights=usual | {field.name: field.weight for field in fields if field.weight is not None},
+            unweighed, weights=usual | {field.name: field.weight for field in fields if field.weight is not None}
         )
 
     @property
@@ -56,14 +55,12 @@ class LearnedDistance:
     def of_totals(self, totals: Floats) -> Floats:
         return totals
 
-    def by_field(self, these: Floats, this: Integers, those: Floats, that: Integers) -> dict[str, Floats]:
+    def by_field(self, these: Floats, this: Integers, those: Floats, that: Integers, novel: Novel) -> dict[str, Floats]:
         """Each field's part of the distance, and last that of their total effect."""
         names, owners = [field.name for field in self.fields], owners_of_columns(self.fields)
-        overall = next(
-            name for extra in range(len(names) + 1) if (name := "overall" + "_" * extra) not in names
-        )
+        overall = next(name for extra in range(len(names) + 1) if (name := "overall" + "_" * extra) not in names)
         of_axes = [len(names) if axis.column == OVERALL else owners[axis.column] for axis in self.space.axes]
-        return add_by_owner(self.terms.costs(these, this, those, that), of_axes, [*names, overall])
+        return add_by_owner(self.terms.knowing(novel).costs(these, this, those, that), of_axes, [*names, overall])
 
     def adjustment_scores(self, coordinates: Floats) -> dict[str, Floats]:
         """Each field's part of the score by which amounts are adjusted."""
@@ -93,13 +90,11 @@ class LearnedDistance:
             if (known := labels[int(column)]) is None:
                 raise ValueError("labels for a field that has none")
             codes[int(column)] = {old: new for old, label in pairs if (new := known.code(label)) != UNSEEN}
-        space = Space.restore(settings).recoded(codes)
+        space = Space.restore(settings, [facet.term for facet in facets_of(fields)]).recoded(codes)
         if classes:
             before = dict(zip(map(fold, settings["classes"]), space.effects.T, strict=True))
             no_effect = np.zeros(len(space.effects))
-            space = replace(
-                space, effects=np.column_stack([before.get(fold(name), no_effect) for name in classes])
-            )
+            space = replace(space, effects=np.column_stack([before.get(fold(name), no_effect) for name in classes]))
         return cls(fields, classes, space, settings["weights"])
 
 
@@ -107,4 +102,4 @@ Distance: TypeAlias = PlainDistance | LearnedDistance
 
 
 def _labels(fields: Sequence[Fitted]) -> list[Labels | None]:
-    return [labels for field in fields for labels in field.term_labels]
+    return [facet.labels for facet in facets_of(fields)]

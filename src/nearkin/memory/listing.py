@@ -29,16 +29,12 @@ def list_rows(nearest: Nearest, roster: Roster, own: Own, most: int) -> Listing:
     room = int(np.minimum(nearest.rows, most).sum())
     rows, entries = np.empty((2, room), np.int64)
     listing = Listing(np.empty(len(nearest.queries), np.int64), rows, entries)
-    lines = _list(
-        nearest, roster, own, most, listing, np.empty((2, room), np.int64), np.empty((2, room + PADDING))
-    )
+    lines = _list(nearest, roster, own, most, listing, np.empty((2, room), np.int64), np.empty((2, room + PADDING)))
     return Listing(listing.sizes, rows[:lines], entries[:lines])
 
 
 @kernel
-def _list(
-    nearest: Nearest, roster: Roster, own: Own, most: int, listing: Listing, tie: Integers, ranks: Floats
-) -> int:
+def _list(nearest: Nearest, roster: Roster, own: Own, most: int, listing: Listing, tie: Integers, ranks: Floats) -> int:
     end = 0
     for number, query in enumerate(nearest.queries):
         entry, stop, first_line = nearest.starts[number], nearest.starts[number + 1], end

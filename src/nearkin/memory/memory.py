@@ -12,13 +12,14 @@ from nearkin.fields.field import Field
 from nearkin.files import PathLike
 from nearkin.memory.evaluation import Evaluation, evaluate
 from nearkin.memory.explanation import Explanation, explain, pick_row
-from nearkin.memory.history import History
-from nearkin.memory.method import Wishes, checked_count
+from nearkin.memory.intake import first_history, with_rows
+from nearkin.memory.method import checked_count
 from nearkin.memory.model import Model
 from nearkin.memory.neighbors import find_lines, neighbor_columns
 from nearkin.memory.predictions import Request, prediction_columns
 from nearkin.memory.quality import Quality
 from nearkin.memory.questions import Questions
+from nearkin.memory.settings import with_settings, write_settings
 from nearkin.memory.summary import describe_columns, summarize
 from nearkin.memory.training import train
 from nearkin.tables import Reading, ReadingOptions, Result, Source, Table, open_table
@@ -51,14 +52,17 @@ class Memory:
         task: str | None = None,
         positive: object = None,
         id: str | None = None,
+        time: str | None = None,
+        entity: str | None = None,
         ignore: str | Sequence[str] = (),
         fields: Mapping[str, str | Field] | None = None,
         distance: str | None = None,
         combine: str | None = None,
         k: int | None = None,
         adjust: bool | None = None,
-        balance: bool = False,
+        balance: bool | None = None,
         keep: float | None = None,
+        settings: PathLike | None = None,
         **reading: Unpack[ReadingOptions],
     ) -> Self:
         """Remember the rows of a table. Any option left out is chosen from the data.
@@ -69,25 +73,23 @@ class Memory:
             task: `"class"` or `"number"`.
             positive: The class that AUC, lift, thresholds and reasons speak of; the rarer of two by default.
             id: The column that names a row.
+            time: A column of dates or numbers. Only earlier rows may be neighbors, and the latest judge quality.
+            entity: A column that names a customer or a parcel. It is never its own neighbor, and others count once.
             ignore: Columns to leave out.
-            fields: How to compare some columns, as in `{"zip": "category", "age": fields.Number(weight=2)}`.
+            fields: How to compare some columns, as in `{"zip": "postcode", "age": fields.Number(weight=2)}`.
             distance: `"learned"`, `"sum"`, `"mean"`, `"euclidean"`, or `"auto"` for the best of those three.
             combine: `"kernel"`, `"equal"`, `"inverse"` (weights of 1 / (1 + distance)) or `"median"`.
             k: The number of neighbors.
             adjust: Whether to adjust each neighbor's amount for how it differs, as is done by default.
             balance: Keep as many rows of each class. Probabilities stay true to the whole history.
             keep: Shrink the memory to this many rows (an int) or this share (a float).
+            settings: A TOML file of these options, as `write_settings` makes. Those given here come first.
         """
-        wishes, ignore, fields = (
-            Wishes(distance, combine, k, adjust, balance, keep),
-            _listed(ignore),
-            fields or {},
-        )
-        if target is None and (task is not None or positive is not None):
-            raise NearkinError("task and positive need a target. Name the column to predict.")
-        named = [str(name) for name in (target, id, *ignore, *fields) if name is not None]
-        past = open_table(table, Reading.of(reading), named)
-        model = train(History.read(past, target, task, positive, id, ignore, fields), wishes)
+        given = {"target": target, "task": task, "positive": positive, "id": id, "time": time, "entity": entity}
+        given |= {"ignore": _listed(ignore), "fields": dict(fields or {}), "distance": distance, "combine": combine}
+        given |= {"k": k, "adjust": adjust, "balance": balance, "keep": keep}
+        brief, wishes, how = with_settings(given | reading, settings)
+        model = train(first_history(open_table(table, how, brief.named()), brief), wishes)
         for warning in model.quality.warnings if model.quality else ():
             notify(warning)
         return cls(model)
@@ -123,11 +125,7 @@ class Memory:
         questions = Questions.read(_open(table, model, reading), model)
         columns, rows = prediction_columns(questions, request)
         frame = questions.frame(columns, _listed(carry))
-        return (
-            questions.table.answer(frame, slice(None))
-            if rows is None
-            else questions.table.answer(frame[rows], rows)
-        )
+        return questions.table.answer(frame, slice(None)) if rows is None else questions.table.answer(frame[rows], rows)
 
     def neighbors(
         self,
@@ -148,7 +146,7 @@ class Memory:
                 With none, list every row that had a say in `predict`, with the weight that it had.
                 The `base_rates` had the rest.
             by_field: Add each field's part of the distance, as `d_<field>`, and of any adjustment, as
-                `adjust_<field>`.
+                `adjust_<field>`. A place also gives `km_<field>`.
             carry: Columns of the table to copy into the result.
         """
         model = self._model
@@ -174,7 +172,7 @@ class Memory:
     def add(self, table: Source, **reading: Unpack[ReadingOptions]) -> int:
         """Remember further rows, which count at once, and return how many. What was learned stays."""
         old = self._model
-        self._model = old.extended(old.history.with_rows(_open(table, old, reading)))
+        self._model = old.extended(with_rows(old.history, _open(table, old, reading)))
         return len(self) - len(old.history)
 
     def forget(self, ids: object | Iterable[object]) -> int:
@@ -194,6 +192,10 @@ class Memory:
         model = self._model
         contents = storage.Contents(self.JOB, model.settings(), {"history": model.history.stored_rows()})
         self._origin = storage.write(path, contents, self._origin)
+
+    def write_settings(self, path: PathLike) -> None:
+        """Write each column's role and kind, and the options given, as a TOML file to edit and pass to `learn`."""
+        write_settings(self._model, path)
 
     @classmethod
     def restore(cls, contents: storage.Contents, origin: storage.Origin) -> Self:

@@ -36,7 +36,7 @@ class Wishes:
     combine: str | None = None
     k: int | None = None
     adjust: bool | None = None
-    balance: bool = False
+    balance: bool | None = None
     keep: float | None = None
 
     def __post_init__(self) -> None:
@@ -46,12 +46,16 @@ class Wishes:
             check_choice("combine", self.combine, COMBINATIONS)
         if self.k is not None:
             object.__setattr__(self, "k", checked_count("k", self.k))
+        for option, value in ("adjust", self.adjust), ("balance", self.balance):
+            if value not in (None, True, False):
+                raise NearkinError(f"{option} cannot be {quote(value)}. Give true or false.")
+            object.__setattr__(self, option, None if value is None else bool(value))
         if isinstance(self.keep, Integral):
-            checked_count("keep", self.keep)
+            object.__setattr__(self, "keep", checked_count("keep", self.keep))
         elif self.keep is not None and not (isinstance(self.keep, Real) and 0 < self.keep <= 1):
-            raise NearkinError(
-                f"keep cannot be {quote(self.keep)}. Give a number of rows, or a share up to 1.0."
-            )
+            raise NearkinError(f"keep cannot be {quote(self.keep)}. Give a number of rows, or a share up to 1.0.")
+        elif self.keep is not None:
+            object.__setattr__(self, "keep", float(self.keep))
 
     def check_against(self, history: History) -> None:
         """Refuse settings that do not go with this history, or with each other."""
@@ -63,15 +67,11 @@ class Wishes:
         if self.combine == "median" and not is_number:
             raise NearkinError('combine="median" needs a target that is a number. Choose another.')
         if self.adjust and not (is_number and self.learns(history) and self.combine != "median"):
-            raise NearkinError(
-                "adjust needs a target that is a number, the learned distance, and an average."
-            )
+            raise NearkinError("adjust needs a target that is a number, the learned distance, and an average.")
         if self.balance and not history.classes:
             raise NearkinError("balance evens out classes, and the target has none. Use keep to shrink it.")
         if self.size(len(history)) < max(len(history.classes), 1):
-            raise NearkinError(
-                f"keep={self.keep} leaves too few rows: each class needs one, and a memory too."
-            )
+            raise NearkinError(f"keep={self.keep} leaves too few rows: each class needs one, and a memory too.")
 
     def learns(self, history: History) -> bool:
         has_fields = any(field.weight != 0 for field in history.fields)
@@ -79,9 +79,7 @@ class Wishes:
         return is_possible and self.distance in (None, "learned")
 
     def adjusts(self, history: History) -> bool:
-        return not history.classes and (
-            self.combine in (None, "kernel") if self.adjust is None else self.adjust
-        )
+        return not history.classes and (self.combine in (None, "kernel") if self.adjust is None else self.adjust)
 
     def size(self, rows: int) -> int:
         """The most rows to keep, out of so many."""
@@ -98,7 +96,7 @@ class Wishes:
         """The methods to choose among, the plainest first."""
         plain = [self.distance] if self.distance in PLAIN_DISTANCES else PLAIN_DISTANCES
         if history.target is None:
-            return [Method(plain[0], self.combine or "equal", self.k or K_WITHOUT_TARGET)]
+            return [Method(plain[0], self.combine or "equal", self.k or min(K_WITHOUT_TARGET, self.size(len(history))))]
         learns = self.learns(history)
         if learns and self.combine in (None, "kernel"):
             return [Method("learned", "kernel", self.kernel_k(history))]

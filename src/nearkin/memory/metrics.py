@@ -17,9 +17,7 @@ def show(metric: str, value: float) -> str:
 
 def log_losses(shares: Floats, outcomes: Floats) -> Floats:
     clipped = np.maximum(shares, LEAST_PROBABILITY)
-    chances = np.where(
-        outcomes < 0, LEAST_PROBABILITY, clipped[np.arange(len(shares)), outcomes.astype(np.int64)]
-    )
+    chances = np.where(outcomes < 0, LEAST_PROBABILITY, clipped[np.arange(len(shares)), outcomes.astype(np.int64)])
     return np.log(clipped @ np.ones(shares.shape[1]) / chances)
 
 

@@ -13,7 +13,7 @@ from nearkin.memory.calibration import Misses, Precedents
 from nearkin.memory.distances import PlainDistance
 from nearkin.memory.history import ID, History
 from nearkin.memory.learned import Distance, LearnedDistance
-from nearkin.memory.method import Method
+from nearkin.memory.method import Method, Wishes
 from nearkin.memory.quality import Quality
 from nearkin.memory.reasoner import Reasoner
 from nearkin.memory.reasons import Reasons
@@ -25,6 +25,7 @@ from nearkin.tables.labels import fold
 class Model:
     history: History
     reasoner: Reasoner
+    wishes: Wishes
     chosen: tuple[str, ...]  # the settings that leave-one-out chose
     precedents: Precedents
     misses: Misses | None
@@ -41,10 +42,8 @@ class Model:
         placed = distance.place(history.coordinates())
         self._report_additions(history, placed[old:])
         if np.array_equal(placed[:old], before.cases.coordinates(np.arange(old)), equal_nan=True):
-            index = before.index.extended(placed[old:])
-            reasoner = Reasoner(
-                history.cases(index.points), distance, before.method, len(history.classes), index
-            )
+            index = before.index.extended(distance.terms, placed[old:])
+            reasoner = Reasoner(history.cases(index.points), distance, before.method, len(history.classes), index)
         else:  # a new category has moved the others' codes
             reasoner = _reasoner(history, distance, before.method)
         return replace(self, history=history, reasoner=reasoner)
@@ -56,10 +55,7 @@ class Model:
         )
         quality = self.quality and self.quality.about(history.classes)
         return replace(
-            self,
-            history=history,
-            reasoner=_reasoner(history, distance, self.reasoner.method),
-            quality=quality,
+            self, history=history, reasoner=_reasoner(history, distance, self.reasoner.method), quality=quality
         )
 
     def settings(self) -> dict[str, Any]:
@@ -67,6 +63,7 @@ class Model:
             **self.history.settings(),
             "method": asdict(self.reasoner.method),
             "learned": self.reasoner.distance.settings(),
+            "wishes": asdict(self.wishes),
             "chosen": self.chosen,
             "precedents": asdict(self.precedents),
             "misses": self.misses and asdict(self.misses),
@@ -82,6 +79,7 @@ class Model:
         return cls(
             history,
             _reasoner(history, distance, method),
+            Wishes(**settings["wishes"]),
             tuple(settings["chosen"]),
             Precedents(**settings["precedents"]),
             settings["misses"] and Misses(**settings["misses"]),

@@ -7,6 +7,7 @@ import polars as pl
 
 from nearkin.arrays import Floats, Integers, starts_of
 from nearkin.errors import NearkinError
+from nearkin.fields.place import FittedPlace
 from nearkin.memory.learned import LearnedDistance
 from nearkin.memory.listing import count_rows, list_rows
 from nearkin.memory.questions import Questions
@@ -60,11 +61,12 @@ def neighbor_columns(questions: Questions, lines: Lines, by_field: bool) -> list
     if history.target:
         columns.append(history.target.shown(reasoner.cases.outcomes[lines.rows]).alias("outcome"))
     adjustments = _adjustments(questions, lines, by_field) if history.target and not history.classes else []
-    parts = distance_parts(questions, lines) if by_field else {}
+    parts, places = (distance_parts(questions, lines), kilometers(questions, lines)) if by_field else ({}, {})
     return [
         *columns,
         *adjustments[:1],
         *(pl.Series(f"d_{name}", part) for name, part in parts.items()),
+        *(pl.Series(f"km_{name}", far, nan_to_null=True) for name, far in places.items()),
         *adjustments[1:],
     ]
 
@@ -73,10 +75,21 @@ def distance_parts(questions: Questions, lines: Lines) -> dict[str, Floats]:
     """Each field's part of each line's distance, in the order of the history's columns."""
     reasoner, points = questions.model.reasoner, questions.model.reasoner.cases.points
     parts = reasoner.distance.by_field(
-        questions.queries.placed, lines.asked, points.coordinates, points.of_row[lines.rows]
+        questions.queries.placed, lines.asked, points.coordinates, points.of_row[lines.rows], questions.queries.novel
     )
-    fields = {field.name for field in questions.model.history.fields}
-    return {name: parts[name] for name in questions.model.history.columns if name in fields} | parts
+    history = questions.model.history
+    of_fields = {field.name: parts.pop(field.name) for field in history.fields}
+    return {field.name: of_fields[field.name] for field in history.compared} | parts
+
+
+def kilometers(questions: Questions, lines: Lines) -> dict[str, Floats]:
+    """For each place, how far away each line's neighbor lies."""
+    history = questions.model.history
+    return {
+        field.name: field.kilometers(questions.values(field)[lines.asked], history.values(field)[lines.rows])
+        for field in history.compared
+        if isinstance(field, FittedPlace)
+    }
 
 
 def nearest_names(questions: Questions, count: int) -> list[pl.Series]:
@@ -94,9 +107,7 @@ def _adjustments(questions: Questions, lines: Lines, by_field: bool) -> list[pl.
     distance, amounts = reasoner.distance, reasoner.cases.outcomes[lines.rows]
     if not isinstance(distance, LearnedDistance) or distance.adjustment is None:
         return [pl.Series("adjusted", amounts)]
-    gaps = (
-        questions.queries.placed[lines.asked, -1] - reasoner.scores[reasoner.cases.points.of_row[lines.rows]]
-    )
+    gaps = questions.queries.placed[lines.asked, -1] - reasoner.scores[reasoner.cases.points.of_row[lines.rows]]
     adjusted = distance.adjustment.apply(amounts, gaps)
     columns = [pl.Series("adjusted", adjusted)]
     if by_field:
@@ -104,10 +115,9 @@ def _adjustments(questions: Questions, lines: Lines, by_field: bool) -> list[pl.
         np.divide(adjusted - amounts, gaps, out=rates, where=np.abs(gaps) > 1e-9 * distance.adjustment.limit)
         rows, places = np.unique(lines.rows, return_inverse=True)
         ours, theirs = map(distance.adjustment_scores, (questions.coordinates, history.coordinates(rows)))
-        names = [name for name in history.columns if name in ours]
+        names = [field.name for field in history.compared]
         columns += [
-            pl.Series(f"adjust_{name}", rates * (ours[name][lines.asked] - theirs[name][places]))
-            for name in names
+            pl.Series(f"adjust_{name}", rates * (ours[name][lines.asked] - theirs[name][places])) for name in names
         ]
     return columns
 
@@ -133,7 +143,7 @@ def _search(questions: Questions, k: int | None) -> list[_Block]:
         weights /= np.bincount(queries, weights)[queries] + (reasoner.prior if k is None else 0)
         return _Block(nearest.queries, sizes, rows, distances, weights)
 
-    return reasoner.search(questions.queries, k or reasoner.method.k, list_block)
+    return reasoner.search(questions.queries, k or reasoner.method.k, list_block, sharing=k is None)
 
 
 def _check_size(lines: int) -> None:

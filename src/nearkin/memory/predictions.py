@@ -63,9 +63,7 @@ def prediction_columns(questions: Questions, request: Request) -> tuple[list[pl.
     columns += match_and_note(questions, answers)
     if request.reasons:
         effects = model.reasons.effects(questions.coordinates, outputs_of(model, answers))
-        columns += model.reasons.columns(
-            [cells.values for cells in questions.cells], effects, request.reasons
-        )
+        columns += model.reasons.columns([cells.values for cells in questions.cells], effects, request.reasons)
     if request.neighbors:
         columns += nearest_names(questions, request.neighbors)
     return columns, None if request.top is None else _ranking(questions, answers)[: request.top]
@@ -83,23 +81,24 @@ def match_and_note(questions: Questions, answers: Answers) -> list[pl.Series]:
     is_lonely = precedents.is_far(answers)
     for row, name in _oddest_fields(questions, answers, is_lonely).items():
         remarks.setdefault(row, [f"no close precedent, chiefly in {name}"])
+    for row in np.isnan(answers.nearest_distance).nonzero()[0].tolist():
+        remarks.setdefault(row, []).append("no past row may be its neighbor")
     notes: list[str | None] = [None] * len(questions)
     for row, parts in remarks.items():
         notes[row] = "; ".join(parts)
-    return [
-        precedents.matches(answers, is_lonely | questions.have_far_values()),
-        pl.Series("note", notes, pl.String),
-    ]
+    return [precedents.matches(answers, is_lonely | questions.have_far_values()), pl.Series("note", notes, pl.String)]
 
 
 def _oddest_fields(questions: Questions, answers: Answers, is_lonely: Flags) -> dict[int, str]:
     """For rows far from their nearest neighbor, the field in which they differ most from it."""
-    reasoner, names = questions.model.reasoner, [field.name for field in questions.model.history.fields]
+    reasoner, names = questions.model.reasoner, [field.name for field in questions.model.history.compared]
     rows = (is_lonely & ~np.isnan(answers.nearest_distance)).nonzero()[0]
     if not len(rows):
         return {}
     stored = reasoner.cases.points.coordinates
-    parts = reasoner.distance.by_field(questions.queries.placed, rows, stored, answers.nearest_point[rows])
+    placed, _, novel = questions.queries
+    parts = reasoner.distance.by_field(placed, rows, stored, answers.nearest_point[rows], novel)
+    names.sort()
     oddest = np.argmax([parts[name] for name in names], axis=0)
     return {row: names[field] for row, field in zip(rows.tolist(), oddest, strict=True)}
 
@@ -116,9 +115,7 @@ def _cut(answers: Answers, positive: int | None, threshold: float | None) -> Ans
 
 
 def _class_columns(answers: Answers, target: Classes) -> list[pl.Series]:
-    called = np.where(np.isnan(answers.prediction), answers.shares.argmax(axis=1), answers.prediction).astype(
-        np.int64
-    )
+    called = np.where(np.isnan(answers.prediction), answers.shares.argmax(axis=1), answers.prediction).astype(np.int64)
     winners = pl.Series(answers.prediction, nan_to_null=True).cast(pl.UInt32)
     shares = zip(target.labels.names, answers.shares.T, strict=True)
     return [
@@ -130,9 +127,7 @@ def _class_columns(answers: Answers, target: Classes) -> list[pl.Series]:
 
 
 def _estimate_columns(answers: Answers, model: Model, target: Amounts, coverage: float) -> list[pl.Series]:
-    low, high = (
-        model.misses.ranges(answers, coverage) if model.misses else np.full((2, len(answers.tied)), np.nan)
-    )
+    low, high = model.misses.ranges(answers, coverage) if model.misses else np.full((2, len(answers.tied)), np.nan)
     if target.column.ruler.low >= 0:  # an amount that was never negative
         low = np.minimum(np.maximum(low, 0), answers.prediction)
     columns = {"prediction": answers.prediction, "low": low, "high": high}

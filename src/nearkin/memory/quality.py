@@ -27,6 +27,7 @@ class Quality:
             `recall`, `rmse`, `mae`, and `coverage` (of the 80% range).
         baseline: The same figures for giving every row the history's base rates, or its average.
         rows: How many rows were judged. With none, there are no figures.
+        are_latest: Whether those are the history's latest rows, as they are with `time`.
         warnings: A field that looks like a leak, or neighbors that give no clear answer.
         whole_history: After `balance` or `keep`, the figures of the same method on all the rows.
     """
@@ -34,6 +35,7 @@ class Quality:
     metrics: dict[str, float] = field(default_factory=dict)
     baseline: dict[str, float] = field(default_factory=dict)
     rows: int = 0
+    are_latest: bool = False
     warnings: list[str] = field(default_factory=list)
     whole_history: dict[str, float] = field(default_factory=dict)
     pairs: list[tuple[str | None, str | None, int]] = field(default_factory=list, repr=False)
@@ -64,11 +66,7 @@ class Quality:
         if reasoner.classes:
             names = dict(enumerate(history.classes))
             pairs = Counter(
-                zip(
-                    map(names.get, outcomes.tolist()),
-                    map(names.get, answers.prediction.tolist()),
-                    strict=True,
-                )
+                zip(map(names.get, outcomes.tolist()), map(names.get, answers.prediction.tolist()), strict=True)
             )
             quality.pairs.extend(sorted(((*pair, rows) for pair, rows in pairs.items()), key=str))
         if "lift" in figures:
@@ -83,18 +81,14 @@ class Quality:
         counts = {(actual, predicted): rows for actual, predicted, rows in self.pairs}
         actuals = list(dict.fromkeys(actual for actual, _ in counts))
         called = dict.fromkeys([*filter(None, actuals), *(predicted for _, predicted in counts)])
-        columns = {
-            f"as_{name or 'tied'}": [counts.get((actual, name), 0) for actual in actuals] for name in called
-        }
+        columns = {f"as_{name or 'tied'}": [counts.get((actual, name), 0) for actual in actuals] for name in called}
         return pl.DataFrame({"actual": [actual or "(unseen)" for actual in actuals], **columns})
 
     @property
     def gains(self) -> pl.DataFrame:
         """By `decile` of the score: the `gain` (share of positives so far), `lift` and `total_lift`."""
         if not self.found:
-            raise NearkinError(
-                "Gains need a positive class that the judged rows hold. Name it with --positive."
-            )
+            raise NearkinError("Gains need a positive class that the judged rows hold. Name it with --positive.")
         found = np.array(self.found)
         lifts = {"lift": np.diff(found, prepend=0) * len(found), "total_lift": found / metrics.DECILES}
         return pl.DataFrame({"decile": range(1, len(found) + 1), "gain": found, **lifts})
@@ -107,7 +101,8 @@ class Quality:
         if not self.rows:
             return ["Too few rows to judge the quality."]
         figures = _listed(self.metrics, self.baseline)
-        lines = [f"On {self.rows:,} held-out rows (in brackets, with no fields): {figures}"]
+        rows = f"{self.rows:,} {'of the latest rows, held out' if self.are_latest else 'held-out rows'}"
+        lines = [f"On {rows} (in brackets, with no fields): {figures}"]
         if self.whole_history:
             lines.append(f"With the whole history kept: {_listed(self.whole_history, {})}")
         return lines
@@ -118,9 +113,7 @@ class Quality:
 
 def _listed(figures: dict[str, float], baseline: dict[str, float]) -> str:
     """`AUC 0.848 (0.500), ...`. For a rare class accuracy says little, so ranking comes first."""
-    order = sorted(
-        (name for name in HEADLINE if name in figures), key=lambda name: name not in ("auc", "lift")
-    )
+    order = sorted((name for name in HEADLINE if name in figures), key=lambda name: name not in ("auc", "lift"))
     return ", ".join(
         f"{metrics.NAMES.get(name, name)} {metrics.show(name, figures[name])}"
         + (f" ({metrics.show(name, baseline[name])})" if name in baseline else "")

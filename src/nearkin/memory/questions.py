@@ -9,9 +9,11 @@ import polars as pl
 
 from nearkin.arrays import Flags, Floats, Integers
 from nearkin.errors import counted, notify, quote
+from nearkin.fields.field import Fitted
 from nearkin.memory.cases import Cases
 from nearkin.memory.distances import coordinates_of, owners_of_columns
 from nearkin.memory.history import ROW
+from nearkin.memory.intake import read_fields
 from nearkin.memory.model import Model
 from nearkin.memory.reasoner import Queries
 from nearkin.tables import Cells, Table
@@ -33,12 +35,18 @@ class Questions:
 
     @classmethod
     def read(cls, table: Table, model: Model, k: int | None = None) -> Self:
-        history, cells = model.history, model.history.read_fields(table)
+        history, cells = model.history, read_fields(model.history, table)
         coordinates = coordinates_of(history.fields, [column.values for column in cells], len(table))
         has_ids = history.id is not None and table.find(history.id) is not None
         ids = table.column(str(history.id)).alias(str(history.id)) if has_ids else None
-        queries = model.reasoner.queries(coordinates, ids)
-        if ids is None and _look_stored(queries.placed, model.reasoner.cases):
+        pairs = zip(history.fields, cells, strict=True)
+        novel = {old: new for field, column in pairs for old, new in field.novel(column.values).items()}
+        queries = model.reasoner.queries(coordinates, ids, novel)
+        if (
+            ids is None
+            and not model.reasoner.distance.terms.guards
+            and _look_stored(queries.placed, model.reasoner.cases)
+        ):
             notify(
                 f"The rows of {table.name} look like the history's own. With no id to tell them apart, "
                 "each is its own nearest neighbor, which flatters the answers. Learn with --id."
@@ -56,8 +64,16 @@ class Questions:
         coordinates, ids = self.coordinates[[row]], None if self.ids is None else self.ids.slice(row, 1)
         table = self.table.where(np.arange(len(self)) == row)
         return Questions(
-            table, self.model, cells, coordinates, ids, self.model.reasoner.queries(coordinates, ids)
+            table,
+            self.model,
+            cells,
+            coordinates,
+            ids,
+            self.model.reasoner.queries(coordinates, ids, self.queries.novel),
         )
+
+    def values(self, field: Fitted) -> pl.Series:
+        return self.cells[self.model.history.fields.index(field)].values
 
     def have_far_values(self) -> Flags:
         is_far = np.zeros(len(self), np.bool_)
@@ -74,15 +90,13 @@ class Questions:
             notes = field.notes(cells.values, self.coordinates[:, first : first + owners.count(number)])
             if cells.unreadable is not None:
                 rows = cells.unreadable.is_not_null().arg_true()
-                texts = zip(rows, cells.unreadable[rows], strict=True)
-                notes |= {row: f"{field.name} {quote(text)} is no {field.kind}" for row, text in texts}
+                texts, fault = (zip(rows, cells.unreadable[rows], strict=True), field.fault or f"is no {field.kind}")
+                notes |= {row: f"{field.name} {quote(text)} {fault}" for row, text in texts}
             for row, note in notes.items():
                 remarks.setdefault(row, []).append(note)
         return remarks
 
-    def frame(
-        self, results: Sequence[pl.Series], carry: Sequence[str], rows: Integers | None = None
-    ) -> pl.DataFrame:
+    def frame(self, results: Sequence[pl.Series], carry: Sequence[str], rows: Integers | None = None) -> pl.DataFrame:
         """Results between the id and the carried columns of their rows, which are all rows by default."""
         given = [self.table.columns[self.table.require(name)] for name in carry]
         if self.ids is not None:

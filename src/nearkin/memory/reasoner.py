@@ -13,7 +13,7 @@ from nearkin.memory import votes
 from nearkin.memory.cases import Cases, Own
 from nearkin.memory.learned import Distance
 from nearkin.memory.method import Method
-from nearkin.search import Index, Nearest
+from nearkin.search import Index, Nearest, Novel
 
 Digest = TypeVar("Digest")
 
@@ -23,6 +23,7 @@ class Queries(NamedTuple):
 
     placed: Floats
     own: Own
+    novel: Novel
 
 
 class Answers(NamedTuple):
@@ -61,15 +62,17 @@ class Reasoner:
         """The weight of the base rates in a vote."""
         return self.distance.prior if self.classes and self.method.combine == "kernel" else 0.0
 
-    def queries(self, coordinates: Floats, ids: pl.Series | None) -> Queries:
+    def queries(self, coordinates: Floats, ids: pl.Series | None, novel: Novel) -> Queries:
         placed = self.distance.place(coordinates)
-        return Queries(placed, self.cases.own_rows(placed, ids))
+        return Queries(placed, self.cases.own_rows(placed, ids), novel)
 
     def themselves(self, rows: Integers) -> Queries:
-        return Queries(self.cases.coordinates(rows), self.cases.themselves(rows))
+        return Queries(self.cases.coordinates(rows), self.cases.themselves(rows), {})
 
-    def search(self, queries: Queries, k: int, digest: Callable[[Nearest], Digest]) -> list[Digest]:
-        return self.index.search(queries.placed, k, queries.own.left_out(), digest)
+    def search(
+        self, queries: Queries, k: int, digest: Callable[[Nearest], Digest], *, sharing: bool = True
+    ) -> list[Digest]:
+        return self.index.search(queries.placed, k, queries.own.left_out(), digest, queries.novel, sharing=sharing)
 
     def weigh(self, nearest: Nearest) -> tuple[Floats, Floats]:
         """The distance of each entry, and the weight that each of its rows has in the vote."""

@@ -13,11 +13,10 @@ from nearkin.learning.bases import Levels
 from nearkin.learning.effects import Effects
 from nearkin.learning.learn import effects_by_class
 from nearkin.learning.space import Space
-from nearkin.memory.distances import owners_of_columns
+from nearkin.memory.distances import owners_of_columns, shapes_of
 from nearkin.memory.history import History
 from nearkin.memory.learned import LearnedDistance
 from nearkin.memory.reasoner import Reasoner
-from nearkin.search import MATCH
 
 FITTED_ON, COMPARED_ON = 20_000, 2000  # rows
 SAME_THING = 0.9  # the correlation from which two columns, or two categories, give one reason
@@ -34,23 +33,18 @@ class Reasons:
 
     @classmethod
     def of(cls, history: History, reasoner: Reasoner) -> Self:
-        if not history.fields:
+        if not history.compared:
             return cls((), None, ())
         rows = reasoner.cases.shuffled(reasoner.classes)[:FITTED_ON]
         coordinates = history.coordinates(rows)
         if isinstance(reasoner.distance, LearnedDistance):
             space = reasoner.distance.space
         else:  # a plain distance has no effects of its own
-            is_code = np.array([term.power == MATCH for field in history.fields for term in field.terms()])
-            model = Effects.of(coordinates, is_code, reasoner.cases.outcomes[rows], reasoner.classes)
+            model = Effects.of(coordinates, shapes_of(history.fields), reasoner.cases.outcomes[rows], reasoner.classes)
             effects = effects_by_class(model, reasoner.classes)
             space = Space(model.bases, (), effects, (), effects, 0.0, None)
         owners = np.array(owners_of_columns(history.fields))
-        return cls(
-            history.fields,
-            space,
-            [owners[columns] for columns in _speakers(space, coordinates[:COMPARED_ON])],
-        )
+        return cls(history.fields, space, [owners[columns] for columns in _speakers(space, coordinates[:COMPARED_ON])])
 
     def effects(self, coordinates: Floats, outputs: Integers) -> Floats:
         """Each field's effect on each row's own output: a class, or 0 for an amount."""
@@ -60,11 +54,7 @@ class Reasons:
             rows = (outputs == output).nonzero()[0]
             parts = self.space.by_column(coordinates[rows], self.space.effects[:, output])
             for column, (basis, speakers) in enumerate(zip(self.space.bases, self.speakers, strict=True)):
-                slots = (
-                    basis.positions(coordinates[rows, column]).astype(np.int64)
-                    if isinstance(basis, Levels)
-                    else 0
-                )
+                slots = basis.positions(coordinates[rows, column]).astype(np.int64) if isinstance(basis, Levels) else 0
                 effects[rows, speakers[slots]] += parts[:, column]
         is_faint = np.abs(effects) < FAINT * np.abs(effects).max(axis=1, keepdims=True, initial=0)
         return np.where(is_faint, 0.0, effects)
@@ -81,9 +71,7 @@ class Reasons:
         ]
         if not phrases:
             return []
-        directions = pl.Series([" (lowers)", None, " (raises)"])[
-            1 + np.sign(effects[rows, owners]).astype(np.int64)
-        ]
+        directions = pl.Series([" (lowers)", None, " (raises)"])[1 + np.sign(effects[rows, owners]).astype(np.int64)]
         texts, places = pl.concat(phrases) + directions, places_in(order)
         return [texts[places[rank::count]].alias(f"reason_{rank + 1}") for rank in range(count)]
 
@@ -99,9 +87,7 @@ def _speakers(space: Space, coordinates: Floats) -> list[Integers]:
     Columns do if their values or effects go together, and two categories if the same rows have them.
     """
     positions = [basis.positions(values) for basis, values in zip(space.bases, coordinates.T, strict=True)]
-    effects = space.by_column(
-        coordinates, space.effects[:, np.square(space.effects[1:]).sum(axis=0).argmax()]
-    )
+    effects = space.by_column(coordinates, space.effects[:, np.square(space.effects[1:]).sum(axis=0).argmax()])
     sizes, is_code = effects.std(axis=0), np.array([isinstance(basis, Levels) for basis in space.bases])
     by_values = _correlations(np.column_stack(positions)) * np.outer(~is_code, ~is_code)
     leaders = _leaders(np.maximum(np.abs(by_values), np.abs(_correlations(effects))), sizes)

@@ -6,22 +6,25 @@ from functools import cached_property
 
 import numpy as np
 
-from nearkin.arrays import Floats, Integers
+from nearkin.arrays import Floats, Integers, order_by
 from nearkin.fields.field import Fitted
+from nearkin.fields.guards import FittedGuard
 from nearkin.learning.alone import explained_alone
 from nearkin.learning.learn import Column, Lesson, Sample, make_space, study, study_further
 from nearkin.memory.cases import Cases
 from nearkin.memory.choosing import choose
-from nearkin.memory.distances import PlainDistance, owners_of_columns
+from nearkin.memory.distances import PlainDistance, owners_of_columns, shapes_of
+from nearkin.memory.folds import turns
 from nearkin.memory.history import History
-from nearkin.memory.learned import LearnedDistance
+from nearkin.memory.learned import Distance, LearnedDistance
 from nearkin.memory.method import Wishes
 from nearkin.memory.reasoner import Reasoner
-from nearkin.search import MATCH, Points
+from nearkin.search import Guard, Points
 
 SAMPLE = 50_000  # rows are enough to learn a distance from
 ADJUSTED_IN_TRIAL, ADJUSTED_IN_FINAL = 4000, 20_000  # rows on which adjustments are fitted
 ALONE_SAMPLE = 5000
+LEAST_REPEATED = 1000  # a sample has one row of each entity, or further ones until it has this many
 MOST_FIELDS = 120  # the additive model's cost grows with the cube of this
 
 
@@ -49,12 +52,17 @@ class Recipe:
     def order(self) -> Integers:
         return self.cases.shuffled(len(self.history.classes))
 
+    def guarded(self, guard: Guard) -> Floats | None:
+        """Each row's time or entity, if the history has that guard."""
+        if (field := self.history.guard(guard)) is None:
+            return None
+        return self.cases.points.coordinates[:, self._columns([field])[0]][self.cases.points.of_row]
+
     def explained_alone(self, rows: Integers) -> Floats:
         """For each field, the share of the outcome's variance that it explains by itself."""
         fields, rows = self.history.fields, rows[:ALONE_SAMPLE]
-        is_code = np.array([term.power == MATCH for field in fields for term in field.terms()])
         shares = explained_alone(
-            self.cases.coordinates(rows), is_code, self.cases.outcomes[rows], len(self.history.classes)
+            self.cases.coordinates(rows), shapes_of(fields), self.cases.outcomes[rows], len(self.history.classes)
         )
         by_field = np.full(len(fields), -np.inf)
         np.maximum.at(by_field, np.array(owners_of_columns(fields), np.int64), shares)
@@ -64,12 +72,11 @@ class Recipe:
         """Learn or choose everything on some rows, which are in random order."""
         history, methods = self.history, self.wishes.methods(self.history)
         if not self.wishes.learns(history):
-            cases, classes = self.cases.subset(rows), len(history.classes)
-            rivals = [
-                Reasoner(cases, PlainDistance(one.distance, history.fields), one, classes) for one in methods
-            ]
+            distances = [PlainDistance(method.distance, history.fields) for method in methods]
+            cases = self._placed(rows, distances[0])
+            rivals = [Reasoner(cases, *pair, len(history.classes)) for pair in zip(distances, methods, strict=True)]
             return Draft(choose(rivals), rows, self._columns(history.fields))
-        fields = [field for field in history.fields if field.weight != 0]
+        fields = [field for field in history.fields if field.weight != 0 or isinstance(field, FittedGuard)]
         if len(fields) > MOST_FIELDS:
             merits = dict(zip(history.fields, self.explained_alone(rows), strict=True))
             leading = sorted(fields, key=lambda field: (field.weight is None, -merits[field]))[:MOST_FIELDS]
@@ -80,9 +87,8 @@ class Recipe:
     def finish(self, draft: Draft) -> Draft:
         """A draft's choices on all rows, without the fields that earned no weight."""
         if draft.lesson is None:
-            return Draft(
-                replace(draft.reasoner, cases=self.cases.subset(self.order)), self.order, draft.columns
-            )
+            cases = self._placed(self.order, draft.reasoner.distance)
+            return Draft(replace(draft.reasoner, cases=cases), self.order, draft.columns)
         fields = draft.reasoner.distance.fields
         owners = np.array(owners_of_columns(fields))
         is_kept = np.bincount(owners, ~draft.lesson.is_idle) > 0
@@ -98,17 +104,17 @@ class Recipe:
 
     def _sample(self, fields: Sequence[Fitted], rows: Integers) -> Sample:
         """The first rows, one of any that repeat both id and fields, with classes in their own order."""
-        history, rows = self.history, rows[:SAMPLE]
+        history = self.history
+        if (entities := self.guarded(Guard.ENTITY)) is not None:  # or effects would learn each one by heart
+            turn = turns(entities[rows])
+            rows = rows[np.sort(order_by(turn)[: max((turn == 0).sum(), LEAST_REPEATED)])]
+        rows = rows[:SAMPLE]
         firsts = np.sort(np.unique(self.cases.themselves(rows).first, return_index=True)[1])
         rows = rows[firsts] if len(firsts) > 1 else rows
         outcomes = self.cases.outcomes[rows]
         if history.classes:
             outcomes = self._class_ranks[outcomes.astype(np.int64)].astype(np.float64)
-        columns = [
-            Column(term, field.has_own_terms or field.weight is not None, field.weight)
-            for field in fields
-            for term in field.terms()
-        ]
+        columns = [column for field in fields for column in _to_learn(field)]
         coordinates = self.cases.coordinates(rows).take(self._columns(fields), axis=1)
         k, adjusts = self.wishes.kernel_k(history), self.wishes.adjusts(history)
         return Sample(coordinates, columns, outcomes, len(history.classes), k, adjusts)
@@ -124,10 +130,32 @@ class Recipe:
         if history.classes:
             space = replace(space, effects=space.effects[:, self._class_ranks])
         distance = LearnedDistance.of(fields, history.classes, space, sample.coordinates)
-        cases = self.cases.subset(rows)
-        points = Points.of(distance.place(cases.points.coordinates.take(columns, axis=1)))
-        cases = replace(cases, points=replace(points, of_row=points.of_row[cases.points.of_row]))
-        rivals = [
-            Reasoner(cases, distance, method, len(history.classes)) for method in self.wishes.methods(history)
-        ]
+        cases = self._placed(rows, distance)
+        rivals = [Reasoner(cases, distance, method, len(history.classes)) for method in self.wishes.methods(history)]
         return Draft(choose(rivals), rows, columns, lesson)
+
+    def _placed(self, rows: Integers, distance: Distance) -> Cases:
+        """Some of the rows, in the coordinates of a distance."""
+        cases, columns = self.cases.subset(rows), self._columns(distance.fields)
+        own = cases.points.coordinates
+        placed = distance.place(own if len(columns) == own.shape[1] else own.take(columns, axis=1))
+        if placed is own:
+            return cases
+        points = Points.of(placed)
+        return replace(cases, points=replace(points, of_row=points.of_row[cases.points.of_row]))
+
+
+def _to_learn(field: Fitted) -> list[Column]:
+    """A weight of the user's own is that of the field's own distance, with no hint."""
+    is_fixed = field.weight is not None
+    return [
+        Column(
+            facet.term,
+            shape,
+            facet.term.measure is not None or ((field.has_own_terms or is_fixed) and not facet.is_hint),
+            0.0 if is_fixed and facet.is_hint else field.weight,
+            facet.follows,
+            facet.is_hint,
+        )
+        for facet, shape in zip(field.facets, shapes_of([field]), strict=True)
+    ]

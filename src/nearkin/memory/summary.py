@@ -7,31 +7,23 @@ from nearkin.memory.learned import LearnedDistance
 from nearkin.memory.model import Model
 from nearkin.memory.targets import Amounts
 
-SCHEMA = {
-    "name": pl.String,
-    "kind": pl.String,
-    "weight": pl.Float64,
-    "treatment": pl.String,
-    "set_aside": pl.String,
-}
+SCHEMA = {"name": pl.String, "kind": pl.String, "weight": pl.Float64, "treatment": pl.String, "set_aside": pl.String}
 NAMED_CLASSES = 4
 
 
 def describe_columns(model: Model) -> pl.DataFrame:
     """A row for each column but the target, in the table's order."""
     history, distance = model.history, model.reasoner.distance
-    rows: dict[str, tuple[object, ...]] = {
-        name: (name, None, None, None, why) for name, why in history.set_aside.items()
-    }
+    places = {name: place for place, name in enumerate(history.columns)}
+    rows: list[tuple[int, tuple[object, ...]]] = []
+    for name, why in {**history.set_aside, **({} if history.id is None else {history.id: "the id"})}.items():
+        rows.append((places.get(name, len(places)), (name, None, None, None, why)))
     for field in history.fields:
-        is_learned = (
-            isinstance(distance, LearnedDistance) and not field.has_own_terms and field.weight is None
-        )
-        treatment = field.extent() if is_learned else field.describe()
-        rows[field.name] = field.name, field.kind, distance.weights[field.name], treatment, None
-    if history.id is not None:
-        rows[history.id] = history.id, None, None, None, "the id"
-    return pl.DataFrame([rows[name] for name in history.columns if name in rows], SCHEMA, orient="row")
+        is_learned = isinstance(distance, LearnedDistance) and field.weight is None
+        treatment = field.extent() if is_learned and not field.choices().get("scale") else field.describe()
+        weight = distance.weights[field.name] if field in history.compared else None
+        rows.append((places[field.sources[0]], (field.name, field.kind, weight, treatment, None)))
+    return pl.DataFrame([row for _, row in sorted(rows, key=lambda pair: pair[0])], SCHEMA, orient="row")
 
 
 def summarize(model: Model) -> list[str]:
@@ -41,13 +33,9 @@ def summarize(model: Model) -> list[str]:
     if adjustment := model.reasoner.distance.adjustment:
         settings += f", comparables adjusted{' in percent' * adjustment.in_logs}"
     if model.chosen:
-        settings += (
-            f" ({'all' if len(model.chosen) == 3 else ' and '.join(model.chosen)} chosen by leave-one-out)"
-        )
-    rows = counted(len(history), "row") + f" (of {history.rows_read:,} read)" * (
-        len(history) < history.rows_read
-    )
-    headline = f"{rows} and {counted(len(history.fields), 'field')}, {_aim(model)}"
+        settings += f" ({'all' if len(model.chosen) == 3 else ' and '.join(model.chosen)} chosen by leave-one-out)"
+    rows = counted(len(history), "row") + f" (of {history.rows_read:,} read)" * (len(history) < history.rows_read)
+    headline = f"{rows} and {counted(len(history.compared), 'field')}, {_aim(model)}"
     return [headline, settings, *(model.quality.summary() if model.quality else ())]
 
 

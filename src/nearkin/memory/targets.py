@@ -99,27 +99,21 @@ class Amounts:
 Target: TypeAlias = Classes | Amounts
 
 
-def fit_target(
-    table: Table, name: str, task: str | None, positive: object
-) -> tuple[Target, pl.Series, Flags]:
+def fit_target(table: Table, name: str, task: str | None, positive: object) -> tuple[Target, pl.Series, Flags]:
     """The target of a history, its column, and which rows have an outcome."""
     if task is not None:
         check_choice("task", task, (Classes.task, Amounts.task))
     target: Target
     if (task or _recognize_task(table, name)) == Amounts.task:
         if positive is not None:
-            raise NearkinError(
-                f"The target {quote(name)} is a number, which has no positive class. Add --task class."
-            )
+            raise NearkinError(f"The target {quote(name)} is a number, which has no positive class. Add --task class.")
         column, (values, _) = Number(scale="none").fit(table, name)
         target, is_known = Amounts(column), ~np.isnan(column.amounts(values))
         distinct = values.filter(is_known).unique().head(2).to_list()
     else:
         blanks = blanks_of(name, table.column(name), table.reading.missing)
         values, is_known = _read_labels(table, name, blanks)
-        target = Classes.of(
-            name, values.filter(is_known), blanks, None if positive is None else fold(str(positive))
-        )
+        target = Classes.of(name, values.filter(is_known), blanks, None if positive is None else fold(str(positive)))
         distinct = list(target.labels.names)
         if positive is not None and target.given_positive is None:
             raise NearkinError(
@@ -149,9 +143,7 @@ def _read_labels(table: Table, name: str, blanks: frozenset[str]) -> tuple[pl.Se
 def _recognize_task(table: Table, name: str) -> str:
     kind = kind_of(table, name)
     if kind is Looks.DATE:
-        raise NearkinError(
-            f"The target {quote(name)} holds dates. Turn it into a number of days, or add --task class."
-        )
+        raise NearkinError(f"The target {quote(name)} holds dates. Turn it into a number of days, or add --task class.")
     if kind is not Looks.NUMBER:
         return Classes.task
     cells = read_numbers(table, name)[0]

@@ -9,6 +9,7 @@ from nearkin.errors import quote
 from nearkin.memory import metrics
 from nearkin.memory.calibration import Misses, Precedents
 from nearkin.memory.cases import Cases
+from nearkin.memory.folds import MOST_JUDGED, Fold, make_folds
 from nearkin.memory.history import History
 from nearkin.memory.method import Wishes
 from nearkin.memory.model import Model
@@ -16,12 +17,9 @@ from nearkin.memory.quality import Quality
 from nearkin.memory.reasoner import Answers, Reasoner
 from nearkin.memory.recipe import Draft, Recipe
 from nearkin.memory.thinning import thin
+from nearkin.search import Guard
 from nearkin.threads import one_blas_thread
 
-FOLDS = 5
-MOST_JUDGED = 5000
-ENOUGH_JUDGED = 450  # a small history has further folds held out in turn, until this many rows are judged
-LEAST_TO_JUDGE = 10
 FEW_ROWS = 2000  # with fewer, the held-out fifth would be missed, so everything is learned again on all
 MANY_ROWS = 10_000  # from here on, a row's own part in what was learned hardly flatters its estimate
 LEAK = {"class": 0.85, "number": 0.98}  # the share of the variance that one field alone may explain
@@ -32,12 +30,12 @@ LEAST_FOR_LEAKS = 30
 def train(history: History, wishes: Wishes) -> Model:
     wishes.check_against(history)
     recipe, thins = Recipe(history, wishes), wishes.balance or wishes.size(len(history)) < len(history)
-    folds = _folds(recipe.order) if history.target else []
+    folds = make_folds(recipe.order, recipe.guarded(Guard.TIME), recipe.guarded(Guard.ENTITY)) if history.target else []
     drafts, held_out, of_whole = [], [], []
-    for fold in folds:
-        drafts = [draft := recipe.draft(np.setdiff1d(recipe.order, fold, assume_unique=True))]
-        of_whole.append(_ask(recipe, draft, draft.reasoner, fold))
-        held_out.append(_ask(recipe, draft, _thinned(recipe, draft)[0], fold) if thins else of_whole[-1])
+    for learned, judged in folds:
+        drafts = [draft := recipe.draft(learned)]
+        of_whole.append(_ask(recipe, draft, draft.reasoner, judged))
+        held_out.append(_ask(recipe, draft, _thinned(recipe, draft)[0], judged) if thins else of_whole[-1])
     if not drafts or len(history) < FEW_ROWS:
         drafts = [recipe.draft(recipe.order)]
     draft = drafts.pop()
@@ -55,43 +53,36 @@ def train(history: History, wishes: Wishes) -> Model:
         points = replace(reasoner.cases.points, of_row=reasoner.cases.points.of_row[places_in(rows)])
         index = replace(reasoner.index, points=points)
         reasoner = replace(reasoner, cases=history.cases(points), built=index)
-        return Model(history, reasoner, chosen, precedents, misses, quality)
+        return Model(history, reasoner, wishes, chosen, precedents, misses, quality)
     history = history.thinned(rows, reasoner.cases.masses)
-    return Model(history, reasoner, chosen, precedents, misses, quality).holding(history)
-
-
-def _folds(order: Integers) -> list[Integers]:
-    if len(order) < LEAST_TO_JUDGE:
-        return []
-    folds = [fold[:MOST_JUDGED] for fold in np.array_split(order, FOLDS)]
-    return folds[: -(-ENOUGH_JUDGED // len(folds[0]))]
+    return Model(history, reasoner, wishes, chosen, precedents, misses, quality).holding(history)
 
 
 def _ask(recipe: Recipe, draft: Draft, reasoner: Reasoner, rows: Integers) -> Answers:
     """Held-out rows are not each other's neighbors, which would rank twins against their own outcomes."""
     cases = recipe.cases
     coordinates = cases.coordinates(rows).take(draft.columns, axis=1)
-    return reasoner.answer(reasoner.queries(coordinates, None if cases.ids is None else cases.ids[rows]))
+    return reasoner.answer(reasoner.queries(coordinates, None if cases.ids is None else cases.ids[rows], {}))
 
 
 def _thinned(recipe: Recipe, draft: Draft) -> tuple[Reasoner, Integers]:
     """A draft's reasoner on fewer rows, and those rows, still in random order."""
     total, whole = len(recipe.history), draft.reasoner
     size = max(recipe.wishes.size(total) * len(draft.rows) // total, 1)
-    kept, masses = thin(whole, size, recipe.wishes.balance)
+    kept, masses = thin(whole, size, bool(recipe.wishes.balance))
     order = kept.argsort()
     cases: Cases = replace(whole.cases.subset(kept[order]), masses=masses[order])
     return replace(whole, cases=cases), draft.rows[kept[order]]
 
 
 def _judge(
-    recipe: Recipe, final: Reasoner, folds: list[Integers], held_out: list[Answers], of_whole: list[Answers]
+    recipe: Recipe, final: Reasoner, folds: list[Fold], held_out: list[Answers], of_whole: list[Answers]
 ) -> tuple[Quality | None, Misses | None]:
     history = recipe.history
     if history.target is None:
         return None, None
     if folds:
-        answers, outcomes = _joined(held_out), recipe.cases.outcomes[np.concatenate(folds)]
+        answers, outcomes = (_joined(held_out), recipe.cases.outcomes[np.concatenate([fold.judged for fold in folds])])
     else:  # too few rows to judge, but estimates need a range all the same
         answers, outcomes = final.answer(final.themselves(np.arange(len(history)))), final.cases.outcomes
     has_answer = ~np.isnan(answers.nearest_distance)
@@ -99,28 +90,24 @@ def _judge(
     quality, misses, covered = Quality(), None, None
     if not history.classes and len(outcomes) > 1:
         is_relative = bool(
-            recipe.cases.outcomes.min() > 0
-            and final.distance.adjustment
-            and final.distance.adjustment.in_logs
+            recipe.cases.outcomes.min() > 0 and final.distance.adjustment and final.distance.adjustment.in_logs
         )
         covered = Misses.cover_in_turn(answers, outcomes, is_relative)
         misses = Misses.of(*_with_further_rows(answers, outcomes, final, recipe), is_relative)
     if folds and len(outcomes):
         quality = Quality.of(answers, outcomes, covered, history, final)
+        quality = replace(quality, are_latest=history.guard(Guard.TIME) is not None)
         if of_whole:
             whole = _joined(of_whole).of_rows(has_answer)
-            quality.whole_history.update(
-                metrics.measure(whole.prediction, whole.shares, outcomes, history.positive)
-            )
+            quality.whole_history.update(metrics.measure(whole.prediction, whole.shares, outcomes, history.positive))
     quality.warnings.extend(_leaks(recipe, history.target.task))
     return quality, misses
 
 
-def _with_further_rows(
-    answers: Answers, outcomes: Floats, final: Reasoner, recipe: Recipe
-) -> tuple[Answers, Floats]:
-    """Held-out answers and, in a large history, as many by leave-one-out, which steady the range."""
-    if recipe.wishes.size(len(final.cases)) < max(len(final.cases), MANY_ROWS):
+def _with_further_rows(answers: Answers, outcomes: Floats, final: Reasoner, recipe: Recipe) -> tuple[Answers, Floats]:
+    """Held-out answers and, in a large history with no time, as many by leave-one-out, which steady the range."""
+    rows_kept = 0 if recipe.history.guard(Guard.TIME) else recipe.wishes.size(len(final.cases))
+    if rows_kept < max(len(final.cases), MANY_ROWS):
         return answers, outcomes
     rows = np.arange(len(final.cases) - MOST_JUDGED, len(final.cases))
     further = final.answer(final.themselves(rows))
@@ -149,6 +136,4 @@ def _leaks(recipe: Recipe, task: str) -> list[str]:
 def _chosen(wishes: Wishes, history: History) -> tuple[str, ...]:
     """The settings that leave-one-out chose among several."""
     methods = wishes.methods(history)
-    return tuple(
-        name for name in ("k", "distance", "combine") if len({getattr(one, name) for one in methods}) > 1
-    )
+    return tuple(name for name in ("k", "distance", "combine") if len({getattr(one, name) for one in methods}) > 1)

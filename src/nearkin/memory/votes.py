@@ -85,6 +85,10 @@ def _add_by_class(nearest: Nearest, weights: Floats, tally: Tally, own: Own, tot
         for entry in range(nearest.starts[number], nearest.starts[number + 1]):
             point = nearest.points[entry]
             start, stop = tally.starts[point], tally.starts[point + 1]
+            if stop - start == 1:  # the usual case, and never the query's own
+                mass = tally.mass_before[stop] - tally.mass_before[start]
+                totals[number, np.uint64(tally.sums[point])] += weights[entry] * mass
+                continue
             while start < stop:
                 outcome = tally.in_order[start]
                 end = _end_of(tally.in_order, start + 1, stop, outcome)
@@ -125,9 +129,7 @@ def _find_averages(
             weighted += weights[entry] * nearest.rows[entry] * means[entry]
         averages[number] = center = weighted / weight
         for entry in range(nearest.starts[number], nearest.starts[number + 1]):
-            scatter += (
-                weights[entry] * nearest.rows[entry] * (variances[entry] + (means[entry] - center) ** 2)
-            )
+            scatter += weights[entry] * nearest.rows[entry] * (variances[entry] + (means[entry] - center) ** 2)
         deviations[number] = np.sqrt(scatter / weight)
 
 
@@ -161,9 +163,7 @@ def _quantile(nearest: Nearest, number: int, weights: Floats, tally: Tally, own:
                 for other in entries:
                     point = nearest.points[other]
                     rows = _end_of(tally.in_order, tally.starts[point], tally.starts[point + 1], outcome)
-                    rows -= (
-                        tally.starts[point] + _own_end(tally, own, query, point, outcome) - own.first[query]
-                    )
+                    rows -= tally.starts[point] + _own_end(tally, own, query, point, outcome) - own.first[query]
                     weight += weights[other] * rows
                 too_low, enough = (too_low, outcome) if weight >= needed else (outcome, enough)
             start, stop = (middle + 1, stop) if outcome <= too_low else (start, middle)

@@ -30,9 +30,9 @@ class Candidates(NamedTuple):
     @classmethod
     def empty(cls, seats: int, room: int) -> Self:
         shape = seats, room + 2 * WIDTH  # one leaf may overshoot, and padding follows it
-        size, cut_at = np.empty((2, WIDTH), np.int64)
+        size, cut_at = np.empty((2, max(seats, WIDTH)), np.int64)
         return cls(
-            np.empty(shape, np.float32), np.empty(shape, np.int32), size, cut_at, np.empty(WIDTH, np.float32)
+            np.empty(shape, np.float32), np.empty(shape, np.int32), size, cut_at, np.empty(len(size), np.float32)
         )
 
 
@@ -46,9 +46,16 @@ def resize(candidates: Candidates, seat: int, size: int, k: int) -> None:
 
 @step
 def cut(candidates: Candidates, seat: int, k: int, stretch: np.float32, slack: np.float32) -> None:
+    """Cut a seat's candidates down to those that may be among the k nearest."""
+    kth = bound_kth(candidates.totals, seat, candidates.size[seat], k)
+    drop_beyond(candidates, seat, k, kth * stretch + slack)
+
+
+@step
+def drop_beyond(candidates: Candidates, seat: int, k: int, limit: np.float32) -> None:
     """Lower a seat's limit and drop what lies beyond it. Close the seat if too many remain for its room."""
     totals, points, size = candidates.totals, candidates.points, candidates.size[seat]
-    limit = min(candidates.limit[seat], _bound_kth(totals, seat, size, k) * stretch + slack)
+    limit = min(candidates.limit[seat], limit)
     kept = np.uint64(0)
     for place in range(size):
         total = totals[seat, place]
@@ -59,7 +66,7 @@ def cut(candidates: Candidates, seat: int, k: int, stretch: np.float32, slack: n
 
 
 @step
-def _bound_kth(totals: Singles, seat: int, size: int, k: int) -> np.float32:
+def bound_kth(totals: Singles, seat: int, size: int, k: int) -> np.float32:
     """A total that k of the candidates do not exceed, and few more than k reach."""
     store(totals, (seat, size), spread(np.float32(np.nan)))
     low, high = np.float32(np.inf), np.float32(0)

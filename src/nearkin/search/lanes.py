@@ -1,6 +1,6 @@
 """Many numbers that a kernel handles as one value, which LLVM keeps in vector registers.
 
-Inside a kernel, lanes act like a small NumPy array: `+`, `-`, `*`, `&` and comparisons work between two
+Inside a kernel, lanes act like a small NumPy array: `+`, `-`, `*`, `/`, `&` and comparisons work between two
 sets of lanes, or with a scalar on the right. LLVM picks the instructions for the processor at hand.
 """
 
@@ -66,13 +66,18 @@ def _call(builder: Any, name: str, lanes: _LanesType, returns: Any, *arguments: 
     return builder.call(function, arguments, **options)
 
 
+def _each(name: str, values: _LanesType) -> tuple[Any, Emit]:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, f"{name}.{{}}", values, arguments[0].type, *arguments)
+
+    return values(values), emit
+
+
 def _reduction(name: str, values: _LanesType) -> tuple[Any, Emit]:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         scalar = arguments[0].type.element
         start = [scalar(0)] if name == "fadd" else []
-        return _call(
-            builder, f"vector.reduce.{name}.{{}}", values, scalar, *start, *arguments, fastmath=["reassoc"]
-        )
+        return _call(builder, f"vector.reduce.{name}.{{}}", values, scalar, *start, *arguments, fastmath=["reassoc"])
 
     return values.dtype(values), emit
 
@@ -95,6 +100,23 @@ def load_few(_: Any, array: Any, index: Any, count: Any) -> tuple[Any, Emit]:
         return _call(builder, "masked.load.{}.p0", lanes, vector, address, _INDEX(1), is_read, vector(None))
 
     return lanes(array, index, count), emit
+
+
+@_operation
+def gather(_: Any, array: Any, index: Any, steps: Any) -> tuple[Any, Emit]:
+    """In each lane, the item so many `steps`, which are whole floats, past `array[index]`."""
+    lanes = _LanesType(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        found = context.get_value_type(lanes)(ir.Undefined)
+        first = builder.bitcast(_address(context, builder, signature, arguments), found.type.element.as_pointer())
+        places = builder.fptosi(arguments[2], ir.VectorType(_INDEX, WIDTH))
+        for lane in map(_INDEX, range(WIDTH)):
+            item = builder.load(builder.gep(first, [builder.extract_element(places, lane)]))
+            found = builder.insert_element(found, item, lane)
+        return found
+
+    return lanes(array, index, steps), emit
 
 
 @_operation
@@ -131,9 +153,13 @@ def where(_: Any, flags: Any, chosen: Any, otherwise: Any) -> tuple[Any, Emit]:
 @_operation
 def magnitude(_: Any, values: Any) -> tuple[Any, Emit]:
     """Absolute values."""
-    return values(values), lambda _, builder, __, arguments: _call(
-        builder, "fabs.{}", values, arguments[0].type, *arguments
-    )
+    return _each("fabs", values)
+
+
+@_operation
+def root(_: Any, values: Any) -> tuple[Any, Emit]:
+    """Square roots."""
+    return _each("sqrt", values)
 
 
 @_operation
@@ -158,17 +184,13 @@ def add_up(_: Any, values: Any) -> tuple[Any, Emit]:
 def as_floats(_: Any, counts: Any) -> tuple[Any, Emit]:
     """Unsigned lanes as float32."""
     floats = ir.VectorType(ir.FloatType(), WIDTH)
-    return _LanesType(types.float32)(counts), lambda _, builder, __, arguments: builder.uitofp(
-        *arguments, floats
-    )
+    return _LanesType(types.float32)(counts), lambda _, builder, __, arguments: builder.uitofp(*arguments, floats)
 
 
 @_operation
 def as_bits(_: Any, flags: Any) -> tuple[Any, Emit]:
     """A uint64 with one bit for each flagged lane."""
-    return types.uint64(flags), lambda _, builder, __, arguments: builder.bitcast(
-        *arguments, ir.IntType(WIDTH)
-    )
+    return types.uint64(flags), lambda _, builder, __, arguments: builder.bitcast(*arguments, ir.IntType(WIDTH))
 
 
 @_operation
@@ -216,6 +238,7 @@ _define(operator.add, "add")
 _define(operator.iadd, "add")
 _define(operator.sub, "sub")
 _define(operator.mul, "mul")
+_define(operator.truediv, "div")
 _define(operator.and_, "and_")
 _define(operator.eq, "==")
 _define(operator.ne, "!=")

@@ -7,7 +7,7 @@ import numpy as np
 from nearkin.arrays import Integers, Singles
 from nearkin.compiled import kernel, step
 from nearkin.search.lanes import WIDTH
-from nearkin.search.layout import MOST_CODES, Layout
+from nearkin.search.layout import MOST_CODES, TALLIED, Layout
 from nearkin.search.terms import MATCH
 
 SAMPLE = 64  # rows that choose a node's split
@@ -28,10 +28,14 @@ class Partition(NamedTuple):
         rows = len(placed)
         start, stop, left, depth = np.empty((4, 2 * rows + 1), np.int64)
         whole = cls(np.arange(rows), start, stop, left)
-        nodes = _divide(
-            layout, placed, whole, depth, np.empty(rows, np.int64), np.empty(MOST_CODES, np.int64)
-        )
+        nodes = _divide(layout, placed, whole, depth, np.empty(rows, np.int64), np.empty(MOST_CODES, np.int64))
         return cls(whole.order, start[:nodes], stop[:nodes], left[:nodes])
+
+    @classmethod
+    def flat(cls, rows: int) -> "Partition":
+        """Full leaves in the rows' own order, with no node above them."""
+        start = np.arange(0, rows, WIDTH)
+        return cls(np.arange(rows), start, np.minimum(start + WIDTH, rows), np.zeros_like(start))
 
     def edges(self) -> Integers:
         """The places in `order` where one leaf stops and the next starts, with both ends."""
@@ -68,7 +72,7 @@ def _split(layout: Layout, placed: Singles, rows: Integers, spare: Integers, cou
     stride = len(rows) // SAMPLE
     best, best_spread, threshold, codes = -1, 0.0, 0.0, np.uint64(0)
     for column in range(placed.shape[1]):
-        if column < layout.axes_end:
+        if column < layout.starts[TALLIED]:
             spread, cut = _axis_split(layout, placed, rows, stride, column)
             if spread > best_spread:
                 best, best_spread, threshold = column, spread, cut
@@ -81,7 +85,7 @@ def _split(layout: Layout, placed: Singles, rows: Integers, spare: Integers, cou
     lefts = rights = 0
     for row in rows:
         value = placed[row, best]
-        goes_left = value <= threshold if best < layout.axes_end else _holds(codes, value)
+        goes_left = value <= threshold if best < layout.starts[TALLIED] else _holds(codes, value)
         rows[lefts] = spare[rights] = row
         lefts += goes_left
         rights += not goes_left
@@ -91,9 +95,7 @@ def _split(layout: Layout, placed: Singles, rows: Integers, spare: Integers, cou
 
 
 @step
-def _axis_split(
-    layout: Layout, placed: Singles, rows: Integers, stride: int, column: int
-) -> tuple[float, float]:
+def _axis_split(layout: Layout, placed: Singles, rows: Integers, stride: int, column: int) -> tuple[float, float]:
     """The usual cost of an axis between two sampled rows, and the threshold that goes with it.
 
     The threshold is the mean, or infinity where parting the blanks from the values gains more.
@@ -106,15 +108,18 @@ def _axis_split(
     mean, power, spread = total / values, layout.power[column], 0.0
     for place in range(SAMPLE):
         value = placed[rows[place * stride], column]
-        gap = (
-            1.4 * abs(value - mean) if value == value else 0.0
-        )  # two rows lie further apart than from the mean
-        if power == MATCH:
-            gap = layout.mismatch[column] * (value != placed[rows[(SAMPLE - 1 - place) * stride], column])
+        other = placed[rows[(SAMPLE - 1 - place) * stride], column]
+        # Two rows lie further apart than either does from the mean.
+        gap = 1.4 * abs(value - mean) if value == value else 0.0
         if power >= 2:
             gap *= gap
         if power == 4:
             gap *= gap
+        if power == MATCH:
+            gap = layout.mismatch[column] * (value == value and other == other and value != other)
+        if layout.lines[column]:
+            line = layout.table_start[column] + int(value) * layout.lines[column]
+            gap = abs(layout.tables[line + int(other)] - layout.tables[line + int(value)])
         spread += gap
     share = values / SAMPLE
     spread *= share / SAMPLE

@@ -9,6 +9,8 @@ import numpy as np
 from nearkin.arrays import Flags, Floats, Integers, order_by, places_in
 from nearkin.compiled import kernel, step
 
+LEADING = 6  # columns usually sort the rows of a very wide matrix
+
 
 @dataclass(frozen=True, eq=False)
 class Points:
@@ -20,9 +22,11 @@ class Points:
 
     @classmethod
     def of(cls, rows: Floats) -> Self:
-        order = order_by(*rows.T) if rows.size else np.arange(len(rows))
         is_first = np.ones(len(rows), np.bool_)
-        _mark_repeats(rows, order, is_first)
+        for columns in (LEADING, None) if rows.shape[1] > 8 * LEADING else (None,):
+            order = order_by(*rows.T[:columns]) if rows.size else np.arange(len(rows))
+            if _mark_repeats(rows, order, is_first):
+                break
         of_row = np.empty(len(rows), np.int64)
         of_row[order] = is_first.cumsum() - 1
         coordinates = rows.take(order[is_first], axis=0)
@@ -61,6 +65,8 @@ class Points:
         """The points of some of the rows."""
         ranks = self.ranks[self.of_row[rows]]
         is_kept = np.bincount(ranks, minlength=len(self)) > 0
+        if is_kept.all():
+            return type(self)(self.coordinates, self.in_order, self.of_row[rows])
         coordinates = self.coordinates.take(self.in_order[is_kept], axis=0)
         return type(self)(coordinates, np.arange(len(coordinates)), (is_kept.cumsum() - 1)[ranks])
 
@@ -81,9 +87,14 @@ def _compare(these: Floats, this: int, those: Floats, that: int) -> int:
 
 
 @kernel
-def _mark_repeats(rows: Floats, order: Integers, is_first: Flags) -> None:
+def _mark_repeats(rows: Floats, order: Integers, is_first: Flags) -> bool:
+    """Mark the rows that differ from the one before, and say whether they are all in order."""
     for place in range(1, len(order)):
-        is_first[place] = _compare(rows, order[place], rows, order[place - 1]) != 0
+        side = _compare(rows, order[place], rows, order[place - 1])
+        if side < 0:
+            return False
+        is_first[place] = side > 0
+    return True
 
 
 @kernel

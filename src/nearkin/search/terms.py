@@ -1,7 +1,10 @@
 """What the search minimizes: a total of terms, one for each coordinate of a row."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 
@@ -13,49 +16,120 @@ MATCH = 0  # the power that only asks whether two codes differ
 LARGEST_COST = 1e250  # keeps a total finite, however wild a value is
 
 
-class Term(NamedTuple):
-    """Two coordinates cost `weight * (scale * |a - b|) ** power`, or `blank` if either is NaN.
+class Measure(Protocol):
+    """A gap between two rows that is not the difference of one coordinate."""
 
-    The power is 1, 2, 4 or `MATCH`. Under `MATCH` the coordinates are codes, whole numbers from 0 with
-    no blanks, and any difference costs `weight`. A query may use -1 for a code that no row has.
+    width: ClassVar[int]  # the coordinates that it reads: its term's, and those of the idle terms after it
+
+    def gaps(self, these: Floats, those: Floats) -> Floats:
+        """From each query to its stored row, both as coordinate x pair. NaN stands for a blank."""
+
+
+Novel: TypeAlias = Mapping[Measure, Measure]  # for a measure, one that also knows the values of some queries
+
+
+class Guard(Enum):
+    """A coordinate that adds no distance, but says which rows may be neighbors."""
+
+    TIME = "time"  # only those with less than the query's
+    ENTITY = "entity"  # none with the query's code, and only the nearest with any other; NaN is no entity
+
+
+class Term(NamedTuple):
+    """Two coordinates cost `weight * (scale * gap) ** power`, or `blank` if either is NaN.
+
+    The gap is `|a - b|`, unless a measure gives it. The power is 1, 2, 4 (not with a measure) or `MATCH`.
+    Under `MATCH` the coordinates are codes, whole numbers from 0, and any difference costs `weight`.
+    A query may use -1 for a code that no row has.
     """
 
     weight: float = 1.0
     scale: float = 1.0
     power: int = 1
     blank: float = 0.0
+    measure: Measure | None = None
+    guard: Guard | None = None
+
+    def times(self, weight: float) -> Self:
+        return self._replace(weight=self.weight * weight, blank=self.blank * weight)
 
 
-class Terms(NamedTuple):
-    """Several terms, as kernels read them."""
+IDLE = Term(weight=0.0)
+
+
+class Differences(NamedTuple):
+    """Terms as kernels read them. Those with a measure are idle here, as are some that fill the last lanes."""
 
     weight: Floats
     scale: Floats
     power: Integers
     blank: Floats
+    ceiling: Floats  # of a part before its weight; that makes any gap between two codes 1
+    is_linear: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    each: tuple[Term, ...]
 
     @classmethod
-    def of(cls, terms: Sequence[Term]) -> Self:
-        return cls(
-            np.array([term.weight for term in terms], np.float64),
-            np.array([term.scale for term in terms], np.float64),
-            np.array([term.power for term in terms], np.int64),
-            np.array([term.blank for term in terms], np.float64),
-        )
+    def of(cls, terms: Iterable[Term]) -> Self:
+        return cls(tuple(terms))
+
+    def __iter__(self) -> Iterator[Term]:
+        return iter(self.each)
+
+    def __len__(self) -> int:
+        return len(self.each)
+
+    @cached_property
+    def differences(self) -> Differences:
+        plain = [(IDLE if term.measure else term)[:4] for term in (*self, *[IDLE] * FEW)]
+        weight, scale, power, blank = np.array(plain, np.float64).T.copy()
+        scale[power == MATCH], ceiling = 1, np.where(power == MATCH, 1, LARGEST_COST)
+        return Differences(weight, scale, power.astype(np.int64), blank, ceiling, bool(power.max() <= 1))
+
+    @cached_property
+    def measures(self) -> dict[int, Measure]:
+        """By their first coordinate."""
+        return {column: term.measure for column, term in enumerate(self) if term.measure}
+
+    @cached_property
+    def guards(self) -> dict[Guard, int]:
+        """The coordinate of each."""
+        return {term.guard: column for column, term in enumerate(self) if term.guard}
 
     def times(self, weights: Floats) -> Self:
-        return self._replace(weight=self.weight * weights, blank=self.blank * weights)
+        return self.of(map(Term.times, self, weights.tolist()))
+
+    def knowing(self, novel: Novel) -> Self:
+        """These terms for queries with values that their measures do not hold."""
+        if not novel:
+            return self
+        return self.of(term._replace(measure=term.measure and novel.get(term.measure, term.measure)) for term in self)
 
     def costs(self, these: Floats, this: Integers, those: Floats, that: Integers) -> Floats:
-        """What each term adds to the total between `these[this[i]]` and `those[that[i]]`."""
-        terms = len(self.power)
-        costs = np.empty((len(this), terms + -terms % FEW))
-        _fill_costs(self, these, this, those, that, costs)
-        return costs[:, :terms]
+        """What each term adds to the total from the query `these[this[i]]` to the row `those[that[i]]`."""
+        costs = np.empty((len(this), len(self) + -len(self) % FEW))
+        _fill_costs(self.differences, these, this, those, that, costs)
+        for column in self.measures:
+            costs[:, column] = self.measured(column, these, this, those, that)
+        return costs[:, : len(self)]
+
+    def measured(self, column: int, these: Floats, this: Integers, those: Floats, that: Integers) -> Floats:
+        """The same for one term that has a measure."""
+        term, measure = self.each[column], self.measures[column]
+        mine, theirs = np.empty((2, measure.width, len(this)))
+        _gather(these, this, column, mine)
+        _gather(those, that, column, theirs)
+        gaps = np.minimum(measure.gaps(mine, theirs) * term.scale, LARGEST_COST**0.5)
+        costs = term.weight * (gaps if term.power == 1 else gaps * gaps)
+        costs[np.isnan(gaps)] = term.blank
+        return costs
 
 
 @step
-def total_between(terms: Terms, these: Floats, this: int, those: Floats, that: int) -> float:
+def total_between(terms: Differences, these: Floats, this: int, those: Floats, that: int) -> float:
     costs = _few_costs(terms, np.int64(0), these, this, those, that)
     for first in range(FEW, these.shape[1], FEW):
         costs += _few_costs(terms, first, these, this, those, that)
@@ -63,22 +137,30 @@ def total_between(terms: Terms, these: Floats, this: int, those: Floats, that: i
 
 
 @step
-def _few_costs(
-    terms: Terms, first: int | np.int64, these: Floats, this: int, those: Floats, that: int
-) -> Lanes:
-    """The next `FEW` terms between two rows. Every distance that a user sees comes from here."""
-    count = len(terms.power) - first
-    power, scale = load_few(terms.power, (first,), count), load_few(terms.scale, (first,), count)
-    gaps = magnitude(load_few(these, (this, first), count) - load_few(those, (that, first), count)) * scale
-    parts = where(power > 1, gaps * gaps, where(power == MATCH, where(gaps > 0, 1.0, gaps), gaps))
-    parts = where(power == 4, parts * parts, parts)
-    costs = where(parts > LARGEST_COST, LARGEST_COST, parts) * load_few(terms.weight, (first,), count)
-    return where(gaps != gaps, load_few(terms.blank, (first,), count), costs)
+def _few_costs(terms: Differences, first: int | np.int64, these: Floats, this: int, those: Floats, that: int) -> Lanes:
+    """The next `FEW` terms between two rows. Every plain difference that a user sees comes from here."""
+    count = these.shape[1] - first
+    gaps = magnitude(load_few(these, (this, first), count) - load_few(those, (that, first), count))
+    parts = gaps * load_few(terms.scale, (first,), FEW)
+    if not terms.is_linear:
+        power = load_few(terms.power, (first,), FEW)
+        parts = where(power > 1, parts * parts, parts)
+        parts = where(power == 4, parts * parts, parts)
+    ceilings = load_few(terms.ceiling, (first,), FEW)
+    costs = where(parts > ceilings, ceilings, parts) * load_few(terms.weight, (first,), FEW)
+    return where(gaps != gaps, load_few(terms.blank, (first,), FEW), costs)
+
+
+@kernel
+def _gather(matrix: Floats, rows: Integers, first: int, columns: Floats) -> None:
+    for pair, row in enumerate(rows):
+        for column in range(len(columns)):
+            columns[column, pair] = matrix[row, first + column]
 
 
 @kernel
 def _fill_costs(
-    terms: Terms, these: Floats, this: Integers, those: Floats, that: Integers, costs: Floats
+    terms: Differences, these: Floats, this: Integers, those: Floats, that: Integers, costs: Floats
 ) -> None:
     for pair in range(len(costs)):
         for first in range(0, these.shape[1], FEW):

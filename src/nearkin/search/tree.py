@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from nearkin.arrays import Floats, Integers, Singles
 from nearkin.compiled import kernel
 from nearkin.search.lanes import WIDTH
-from nearkin.search.layout import Layout
+from nearkin.search.layout import TALLIED, Layout
 from nearkin.search.partition import Partition
 from nearkin.search.terms import Terms
 
@@ -30,14 +30,14 @@ class Tree(NamedTuple):
     filled: NDArray[np.uint64]  # the lanes of each leaf that hold a point
 
     @classmethod
-    def of(cls, terms: Terms, coordinates: Floats, first_point: int) -> Self:
-        """The tree of the points from `first_point` on."""
+    def of(cls, terms: Terms, coordinates: Floats, first_point: int, *, flat: bool) -> Self:
+        """The tree of the points from `first_point` on. A flat one is only leaves, in the points' order."""
         layout = Layout.of(terms, coordinates[first_point:])
         placed, _ = layout.place(coordinates[first_point:])
-        partition = Partition.of(layout, placed)
+        partition = Partition.flat(len(placed)) if flat else Partition.of(layout, placed)
         is_leaf = partition.left == 0
         nodes, leaves = len(is_leaf), int(is_leaf.sum())
-        axes, codes = layout.axes_end, len(layout.term) - layout.axes_end
+        axes, codes = layout.starts[TALLIED], len(layout.term) - layout.starts[TALLIED]
         tree = cls(
             layout,
             np.where(is_leaf, -is_leaf.cumsum(), partition.left),
@@ -51,6 +51,14 @@ class Tree(NamedTuple):
         _fill(tree, placed, partition, first_point)
         return tree
 
+    def least(self, by_lane: NDArray[np.uint32]) -> NDArray[np.uint32]:
+        """For each node, the least of some values of the points under it."""
+        is_filled = self.filled[:, None] >> np.arange(WIDTH, dtype=np.uint64) & 1 > 0
+        is_leaf, least = self.child < 0, np.zeros(len(self.child), np.uint32)
+        least[is_leaf] = by_lane.min(axis=1, where=is_filled, initial=2**32 - 1)
+        _pass_up(self.child, least)
+        return least
+
 
 def _aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no load of lanes straddles two."""
@@ -61,18 +69,23 @@ def _aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 
 @kernel
+def _pass_up(child: Integers, least: NDArray[np.uint32]) -> None:
+    for node in range(len(child) - 1, -1, -1):
+        if child[node] >= 0:
+            least[node] = min(least[child[node]], least[child[node] + 1])
+
+
+@kernel
 def _fill(tree: Tree, placed: Singles, partition: Partition, first_point: int) -> None:
     """Copy the points into their leaves, and pass the bounds up from children to parents."""
-    ranges, present, axes = tree.ranges, tree.present, tree.layout.axes_end
+    ranges, present, axes = tree.ranges, tree.present, tree.layout.starts[TALLIED]
     for node in range(len(tree.child) - 1, -1, -1):
         left = tree.child[node]
         if left >= 0:
             for axis in range(axes):
                 ranges[node, axis, LOW] = min(ranges[left, axis, LOW], ranges[left + 1, axis, LOW])
                 ranges[node, axis, HIGH] = max(ranges[left, axis, HIGH], ranges[left + 1, axis, HIGH])
-                ranges[node, axis, CEILING] = min(
-                    ranges[left, axis, CEILING], ranges[left + 1, axis, CEILING]
-                )
+                ranges[node, axis, CEILING] = min(ranges[left, axis, CEILING], ranges[left + 1, axis, CEILING])
             for column in range(present.shape[1]):
                 present[node, column] = present[left, column] | present[left + 1, column]
             continue

@@ -18,9 +18,7 @@ from nearkin.tables.table import Cells, Table
 Moments = NDArray[np.datetime64]
 
 MOST_FORMATS = 20
-EARLIEST = np.datetime64(
-    "1000-01-01", "us"
-)  # a format with a four-digit year would take "24" for the year 24
+EARLIEST = np.datetime64("1000-01-01", "us")  # a format with a four-digit year would take "24" for the year 24
 SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 SERIAL_DAYS = (10_000, 80_000)  # a spreadsheet's numbers for 1927 to 2119
 
@@ -64,9 +62,7 @@ def read_dates(table: Table, name: str, history: bool | None = None) -> tuple[Ce
     days = text.str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
     is_serial = failed & (days >= SERIAL_DAYS[0]) & (days < SERIAL_DAYS[1])
     moments[is_serial] = SPREADSHEET_EPOCH + (days[is_serial] * 86_400).round().astype("timedelta64[s]")
-    is_unreadable = pl.Series(np.isnat(moments)) & ~is_blank(text)
-    unreadable = pl.select(pl.when(is_unreadable).then(text)).to_series() if is_unreadable.any() else None
-    return Cells(pl.Series(moments), unreadable), dayfirst
+    return Cells.of(pl.Series(moments), text, pl.Series(np.isnat(moments)) & ~is_blank(text)), dayfirst
 
 
 def has_date_shape(text: str) -> bool:
@@ -118,9 +114,7 @@ def _new_format(text: pl.Series, tried: list[str]) -> str | None:
 
 def _order_shown(text: pl.Series) -> bool | None:
     """Whether days come first, if a number over 12 shows it."""
-    parts = (
-        text.str.extract_groups(r"^\s*([0-9]{1,2})[-/]([0-9]{1,2})[-/][0-9]{2}").struct.unnest().cast(pl.Int8)
-    )
+    parts = text.str.extract_groups(r"^\s*([0-9]{1,2})[-/]([0-9]{1,2})[-/][0-9]{2}").struct.unnest().cast(pl.Int8)
     first, second = ((part > 12).any() for part in parts)
     return first if first != second else None
 
@@ -145,9 +139,7 @@ def _decide_order(
         return dayfirst
     example = quote(text[int(differs.argmax())])
     if history is None:
-        raise NearkinError(
-            f"{example} in {where} could have the day or the month first. Say which with {mend}."
-        )
+        raise NearkinError(f"{example} in {where} could have the day or the month first. Say which with {mend}.")
     first = "day" if history else "month"
     notify(f"{example} in {where} was read {first} first, as in the history. Overrule that with {mend}.")
     return history

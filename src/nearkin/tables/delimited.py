@@ -11,15 +11,7 @@ import polars as pl
 
 from nearkin.errors import NearkinError, counted
 from nearkin.tables.formulas import unguard, unguard_cells
-from nearkin.tables.grid import (
-    HEAD_ROWS,
-    MOST_COLUMNS,
-    count_expected,
-    filled,
-    find_header,
-    is_all_figures,
-    tidy,
-)
+from nearkin.tables.grid import HEAD_ROWS, MOST_COLUMNS, count_expected, filled, find_header, is_all_figures, tidy
 
 SEPARATORS = ",;\t|"
 HEAD_CHARACTERS = 2**21
@@ -41,9 +33,7 @@ class _Layout(NamedTuple):
     header_lines: int  # lines down to the end of the header
 
 
-def read_delimited(
-    text: str, name: str, separator: str | None, expected: Sequence[str]
-) -> tuple[pl.DataFrame, str]:
+def read_delimited(text: str, name: str, separator: str | None, expected: Sequence[str]) -> tuple[pl.DataFrame, str]:
     """The table in a text, and its separator."""
     csv.field_size_limit(max(LONGEST_CELL, csv.field_size_limit()))
     if hint := _EXCEL_HINT.match(text):
@@ -55,9 +45,7 @@ def read_delimited(
         raise NearkinError(f"{name} is empty.")
     if head.count("\0") * 10 > len(head):
         raise NearkinError(f"{name} is not a table of text. If it is UTF-16, add --encoding utf-16-le.")
-    layout = max(
-        (_lay_out(head, mark, expected) for mark in separator or SEPARATORS), key=lambda one: one[:4]
-    )
+    layout = max((_lay_out(head, mark, expected) for mark in separator or SEPARATORS), key=lambda one: one[:4])
     if layout.width > MOST_COLUMNS:
         raise NearkinError(f"{name} has {layout.width:,} columns, and the limit is {MOST_COLUMNS:,}.")
     body = _read_regular(text, layout)

@@ -103,11 +103,7 @@ def _without_totals(table: pl.DataFrame, source: str) -> pl.DataFrame:
         return table
     last = table.row(-1)
     labels = [cell for cell in filled(last) if not _FIGURE.fullmatch(cell)]
-    if (
-        len(labels) != 1
-        or fold(labels[0]) not in _TOTALS
-        or (table[:, last.index(labels[0])] == labels[0]).sum() > 1
-    ):
+    if len(labels) != 1 or fold(labels[0]) not in _TOTALS or (table[:, last.index(labels[0])] == labels[0]).sum() > 1:
         return table
     notify(f"The last row of {source}, {quote(labels[0].strip())}, was left out as a row of totals.")
     return table.head(-1)

@@ -34,6 +34,11 @@ def fold_name(name: str) -> str:
     return fold(name).replace(" ", "").replace("_", "")
 
 
+def words_of(name: str, *, digits: bool = False) -> list[str]:
+    """The words of a column's name, in lower case: `customerID` has `customer` and `id`."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+" + r"|\d+" * digits, name)]
+
+
 def as_text(cells: pl.Series) -> pl.Series:
     """Any plain column as text, in which the float 42.0 is `42`."""
     if cells.dtype.is_float():
@@ -74,9 +79,7 @@ class Labels:
         keys = {text: _key(text, blanks) for text in counts["text"]}
         commonest = {key: text.strip() for text, key in reversed(keys.items()) if key is not None}
         ordered = sorted(commonest, key=lambda key: key.zfill(24) if key.isdecimal() else key)
-        by_key = {
-            key: code for code, key in enumerate([*ordered, None] if None in keys.values() else ordered)
-        }
+        by_key = {key: code for code, key in enumerate([*ordered, None] if None in keys.values() else ordered)}
         by_spelling = {text: by_key[key] for text, key in keys.items() if text is not None}
         return cls(tuple(commonest[key] for key in ordered), blanks, by_key, by_spelling)
 
@@ -109,6 +112,15 @@ class Labels:
         distinct = {cell: self.code(cell) for cell in text[others].unique()}
         codes[others.to_numpy()] = [distinct[cell] for cell in text[others].to_list()]
         return codes
+
+    def spelled(self, cells: pl.Series) -> pl.Series:
+        """Each cell under its label's name, with null for a blank or unseen one."""
+        return pl.Series([*self.names, None, None], dtype=pl.String)[self.codes(cells)]
+
+    def are_unseen(self, cells: pl.Series) -> pl.Series:
+        """The cells that are neither a label nor blank."""
+        odd = cells.filter(self.codes(cells) == UNSEEN).drop_nulls().unique()
+        return cells.is_in([text for text in odd if not self.is_blank(text)]).fill_null(False)
 
     @cached_property
     def _spellings(self) -> tuple[pl.Enum, Integers]:

@@ -126,11 +126,7 @@ def _values(parts: pl.DataFrame, mark: str, unit: str) -> pl.Series:
         plain.cast(pl.Float64, strict=False)
     )
     if unit == "%":  # among percentages, bare numbers that run past 1 have only lost their sign
-        value = (
-            pl.when((carried == "%") | (value.filter(carried == "").max() > 1))
-            .then(value / 100)
-            .otherwise(value)
-        )
+        value = pl.when((carried == "%") | (value.filter(carried == "").max() > 1)).then(value / 100).otherwise(value)
     return parts.select(pl.when("negative").then(-value).otherwise(value)).to_series()
 
 

@@ -43,11 +43,4 @@ class Reading:
         if isinstance(missing, str | int | float):
             missing = [missing]
         markers = None if missing is None else tuple(map(str, missing))
-        return cls(
-            separator,
-            options.get("encoding"),
-            decimal,
-            options.get("dayfirst"),
-            markers,
-            options.get("sheet"),
-        )
+        return cls(separator, options.get("encoding"), decimal, options.get("dayfirst"), markers, options.get("sheet"))

@@ -44,9 +44,7 @@ def open_table(source: Source, reading: Reading, expected: Sequence[str] = ()) -
             return Table(pl.DataFrame(source, strict=False, infer_schema_length=None), "the table", reading)
         except (pl.exceptions.PolarsError, TypeError) as error:
             raise NearkinError(f"Cannot make a table of this {type(source).__name__}: {error}") from error
-    raise NearkinError(
-        f"A table is a path, or a Polars, pandas or Arrow frame, not a {type(source).__name__}."
-    )
+    raise NearkinError(f"A table is a path, or a Polars, pandas or Arrow frame, not a {type(source).__name__}.")
 
 
 def _open_file(path: str, reading: Reading, expected: Sequence[str]) -> Table:
@@ -99,21 +97,21 @@ def _decode(data: bytes, name: str, encoding: str | None) -> str:
     # The library ranks by how like prose a reading is, which for a table can put Windows-1252 before UTF-8.
     text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if text is None:
-        raise NearkinError(
-            f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding."
-        )
+        raise NearkinError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding.")
     return str(text)
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:
-    """A named index becomes a column, a period its first day, and an interval or a mix of types text."""
+    """A named index becomes a column, a period its first day, an interval or a mix of types text; order is kept."""
     import pyarrow
 
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     parts = [*((name, frame.index.get_level_values(name)) for name in levels), *frame.items()]
     check_distinct([str(name) for name, _ in parts], "the table")
-    columns = {}
+    columns, orders = {}, {}
     for name, cells in parts:
+        if getattr(cells.dtype, "ordered", False) and all(isinstance(one, str) for one in cells.dtype.categories):
+            orders[str(name)] = pl.Enum(list(cells.dtype.categories))
         kind = getattr(cells.dtype, "categories", cells).dtype.name
         if kind.startswith(("period", "interval")):
             is_period = cells.dtype.name.startswith("period")
@@ -122,4 +120,5 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
             columns[str(name)] = pyarrow.array(cells, from_pandas=True)
         except (pyarrow.ArrowException, OverflowError):
             columns[str(name)] = pyarrow.array(cells.astype("string"), from_pandas=True)
-    return pl.DataFrame(pyarrow.table(columns))
+    table = pl.DataFrame(pyarrow.table(columns))
+    return pl.DataFrame([cells.cast(orders.get(cells.name, cells.dtype)) for cells in table]) if orders else table

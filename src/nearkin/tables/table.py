@@ -23,6 +23,11 @@ class Cells(NamedTuple):
     values: pl.Series
     unreadable: pl.Series | None = None  # the text of each cell that is no such value, and null elsewhere
 
+    @classmethod
+    def of(cls, values: pl.Series, text: pl.Series, is_unreadable: pl.Series | Flags) -> "Cells":
+        flags = pl.Series(is_unreadable)
+        return cls(values, pl.select(pl.when(flags).then(text)).to_series() if flags.any() else None)
+
     def one(self, row: int) -> "Cells":
         unreadable = None if self.unreadable is None else self.unreadable.slice(row, 1)
         return Cells(self.values.slice(row, 1), unreadable)
@@ -84,6 +89,9 @@ class Table:
         text, markers = as_text(cells), set(map(fold, self.reading.missing))
         blanks = [cell for cell in text.drop_nulls().unique() if fold(cell) in markers]
         return cells.to_frame().select(pl.when(~text.is_in(blanks)).then(pl.first())).to_series()
+
+    def text(self, name: str) -> pl.Series:
+        return as_text(self.column(name))
 
     def clue(self, find: Callable[[pl.Series], Clue | None]) -> Clue | None:
         """What `find` says of the text columns, if all that say something agree."""

@@ -21,9 +21,7 @@ def read_workbook(data: bytes, name: str, reading: Reading, expected: Sequence[s
     try:
         book = fastexcel.read_excel(data)
         sheets = book.sheet_names if reading.sheet is None else [_named(book, name, reading.sheet)]
-        grids = {
-            sheet: book.load_sheet(sheet, header_row=None, dtypes="string").to_polars() for sheet in sheets
-        }
+        grids = {sheet: book.load_sheet(sheet, header_row=None, dtypes="string").to_polars() for sheet in sheets}
         sheet = _choose({sheet: grid for sheet, grid in grids.items() if grid.height}, name, expected)
         numbers = book.load_sheet(sheet, header_row=None, dtypes="float").to_polars()
     except fastexcel.FastExcelError as error:
@@ -53,9 +51,7 @@ def _choose(grids: dict[str, pl.DataFrame], name: str, expected: Sequence[str]) 
     }
     best = [sheet for sheet, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1:
-        raise NearkinError(
-            f"{name} has a table on each of the sheets {quote_some(best)}. Choose with --sheet."
-        )
+        raise NearkinError(f"{name} has a table on each of the sheets {quote_some(best)}. Choose with --sheet.")
     if best[0] != next(iter(grids)):
         notify(f"Read the sheet {quote(best[0])} of {name}. Choose another with --sheet.")
     return best[0]

@@ -50,9 +50,7 @@ def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
     flat = frame.with_columns((cs.categorical() | cs.enum()).cast(pl.String), cs.duration().dt.to_string())
     nested = [cells for cells in flat.iter_columns() if cells.dtype.is_nested() or cells.dtype == pl.Binary]
     texts = ([None if cell is None else str(cell) for cell in cells.to_list()] for cells in nested)
-    return flat.with_columns(
-        pl.Series(cells.name, text, pl.String) for cells, text in zip(nested, texts, strict=True)
-    )
+    return flat.with_columns(pl.Series(cells.name, text, pl.String) for cells, text in zip(nested, texts, strict=True))
 
 
 def _write_tsv(frame: pl.DataFrame, file: BinaryIO) -> None:
@@ -78,27 +76,17 @@ def _write_workbook(frame: pl.DataFrame, file: BinaryIO) -> None:
             f"{frame.height:,} rows of {frame.width:,} columns do not fit a sheet. Use .csv or .parquet."
         )
     packed = io.BytesIO()
-    with xlsxwriter.Workbook(
-        packed, {"in_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}
-    ) as book:
+    with xlsxwriter.Workbook(packed, {"in_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}) as book:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
-        shown = {
-            datetime.datetime: "yyyy-mm-dd hh:mm:ss",
-            datetime.date: "yyyy-mm-dd",
-            datetime.time: "hh:mm:ss",
-        }
+        shown = {datetime.datetime: "yyyy-mm-dd hh:mm:ss", datetime.date: "yyyy-mm-dd", datetime.time: "hh:mm:ss"}
         formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in shown.items()}
         sheet.freeze_panes(1, 0)
         for column, cells in enumerate(_flattened(frame).iter_columns()):
             sheet.write_string(0, column, cells.name, bold)
-            sheet.set_column(
-                column, column, max(len(cells.name) + 2, 20 if cells.dtype.is_temporal() else 12)
-            )
+            sheet.set_column(column, column, max(len(cells.name) + 2, 20 if cells.dtype.is_temporal() else 12))
             for row, cell in enumerate(cells.to_list(), 1):
                 if isinstance(cell, str) and len(cell) > CELL_CHARACTERS:
-                    raise NearkinError(
-                        f"A text in {quote(cells.name)} is too long for a sheet. Use .csv or .parquet."
-                    )
+                    raise NearkinError(f"A text in {quote(cells.name)} is too long for a sheet. Use .csv or .parquet.")
                 if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= EXACT_IN_A_SHEET):
                     sheet.write_string(row, column, str(cell))
                 elif cell is not None:

@@ -1,0 +1,145 @@
+"""Take a table's rows into a history: leave out those that cannot serve, and read or refuse the rest."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from nearkin.arrays import Flags
+from nearkin.errors import NearkinError, counted, notify, quote, quote_some
+from nearkin.fields.field import Fitted
+from nearkin.fields.guards import Entity, FittedGuard, Time
+from nearkin.memory.columns import Brief, assign_roles
+from nearkin.memory.history import ID, MASS, OUTCOME, ROW, History, stored_name
+from nearkin.memory.targets import fit_target
+from nearkin.search import Guard
+from nearkin.tables import Cells, Table
+from nearkin.tables.joining import join
+
+
+class _Intake:
+    """A table, and the columns of a history that have been made of it so far."""
+
+    def __init__(self, table: Table, first_row: int) -> None:
+        self.table, self.first_row = table, first_row
+        self.rows = {ROW: pl.Series(first_row + np.arange(len(table)))}
+
+    def need(self, name: str, values: pl.Series, is_known: Flags, column: str) -> None:
+        """Take values that every row must have, and leave out the rows that do not."""
+        if unknown := int((~is_known).sum()):
+            notify(f"Left out {counted(unknown, 'row')} of {self.table.name} with no usable {quote(column)}.")
+        self.rows = {key: cells.filter(is_known) for key, cells in (self.rows | {name: values}).items()}
+        self.table = self.table.where(is_known)
+
+    def need_time(self, time: FittedGuard, cells: Cells) -> None:
+        self.need(stored_name(time), cells.values, np.isfinite(time.coordinates(cells.values)[0]), time.column)
+
+    def take(self, field: Fitted, cells: Cells) -> None:
+        if cells.unreadable is not None and field.fault:
+            rows = cells.unreadable.is_not_null().arg_true()
+            where = f"row {self.rows[ROW][rows[0]] - self.first_row} (from 0)"
+            where += f", {quote(self.rows[ID][rows[0]])}," if ID in self.rows else ""
+            others = f", as in {counted(len(rows) - 1, 'more row')}" * (len(rows) > 1)
+            raise NearkinError(
+                f"In {where} of {self.table.name}{others}: {field.name} {quote(cells.unreadable[rows[0]])} "
+                f"{field.fault}. Mend that, or make the cell a blank with --missing."
+            )
+        _report_unreadable(self.table, field, cells)
+        self.rows[stored_name(field)] = cells.values
+
+
+def first_history(table: Table, brief: Brief) -> History:
+    name = None if brief.target is None else table.require(brief.target)
+    if not len(table):
+        raise NearkinError(f"{table.name} has no rows to learn from.")
+    intake, guards, target = _Intake(table, 0), list[Fitted](), None
+    if brief.time is not None:
+        time, cells = Time.fit(table, table.require(brief.time))
+        intake.need_time(time, cells)
+    if name is not None:
+        target, outcomes, is_known = fit_target(intake.table, name, brief.task, brief.positive)
+        intake.need(OUTCOME, outcomes, is_known, name)
+    roles, fields = assign_roles(intake.table, brief), []
+    if roles.id is not None:
+        intake.rows[ID] = intake.table.column(roles.id)
+    for column, choices in roles.fields.items():
+        field, cells = choices.fit(intake.table, column)
+        if cells.unreadable is not None and not (cells.values.count() or field.fault):
+            raise NearkinError(
+                f"Column {quote(field.name)} of {table.name} holds no {field.kind} "
+                f"(it has {quote_some(cells.unreadable.drop_nulls().head(3))}). Change its kind with --field."
+            )
+        intake.take(field, cells)
+        fields.append(field)
+    if brief.time is not None:
+        guards.append(time.covering(intake.rows[stored_name(time)]))
+    if brief.entity is not None:
+        entity, cells = Entity.fit(intake.table, table.require(brief.entity))
+        intake.take(entity, cells)
+        guards.append(entity)
+    return History(
+        pl.DataFrame(intake.rows),
+        (*fields, *guards),
+        target,
+        roles.id,
+        tuple(table.columns),
+        roles.set_aside,
+        {},
+        table.reading.missing,
+        len(table),
+    )
+
+
+def with_rows(history: History, table: Table) -> History:
+    """A history and the rows of another table, under the same scales."""
+    intake, time = _Intake(table, history.rows_read), history.guard(Guard.TIME)
+    for guard in filter(None, map(history.guard, Guard)):
+        table.require(guard.column, f"Added rows need their {guard.kind}, as the others have.")
+    if time:
+        intake.need_time(time, time.read(table))
+    if history.target:
+        table.require(history.target.name, "Rows can be added only with their outcomes.")
+        intake.need(OUTCOME, *history.target.read(intake.table), history.target.name)
+    if history.id is not None:
+        intake.rows[ID] = intake.table.column(table.require(history.id, "Added rows need ids, as the others have."))
+    for field in history.fields:
+        intake.take(field, _read(field, intake.table))
+    intake.rows[MASS] = pl.Series(np.ones(len(intake.table)))
+    joined = pl.DataFrame({old.name: join(old, intake.rows[old.name]) for old in history.rows})
+    return replace(history, rows_read=history.rows_read + len(table)).holding(joined)
+
+
+def with_outcomes(history: History, table: Table) -> tuple[Table, pl.Series]:
+    """The rows of a table that have an outcome, and the outcomes."""
+    assert history.target
+    intake = _Intake(table, 0)
+    intake.need(OUTCOME, *history.target.read(table), history.target.name)
+    return intake.table, intake.rows[OUTCOME]
+
+
+def read_fields(history: History, table: Table) -> list[Cells]:
+    """The values of rows that are asked about, for each field."""
+    columns = []
+    for field in history.fields:
+        if isinstance(field, FittedGuard) and table.find(field.column) is None:
+            columns.append(field.unknown(table, history.values(field).dtype))
+        else:
+            columns.append(_read(field, table))
+            _report_unreadable(table, field, columns[-1])
+    return columns
+
+
+def _read(field: Fitted, table: Table) -> Cells:
+    for column in field.sources:
+        if table.find(column) is None:
+            table.require(column, f"Rename it, or learn again with --ignore {quote(column)}.")
+    return field.read(table)
+
+
+def _report_unreadable(table: Table, field: Fitted, cells: Cells) -> None:
+    if cells.unreadable is not None:
+        texts = cells.unreadable.drop_nulls()
+        shown = quote_some(texts.unique(maintain_order=True), most=3)
+        what = f"whose value {field.fault}" if field.fault else f"with no {field.kind}"
+        cell_count = counted(len(texts), "cell")
+        notify(f"Column {quote(field.name)} of {table.name} has {cell_count} {what}, taken as blank: {shown}.")
