@@ -70,7 +70,9 @@ def test_places_are_right_across_the_date_line_and_at_the_poles():
 
 
 def test_a_place_is_over_the_width_of_the_historys_area_and_far_beyond_it():
-    memory = Memory.learn({"lat": [47.0, 48.0], "long": [-122.0, -122.0]}, fields={"place": fields.Place("lat", "long")})
+    memory = Memory.learn(
+        {"lat": [47.0, 48.0], "long": [-122.0, -122.0]}, fields={"place": fields.Place("lat", "long")}
+    )
     result = memory.predict({"lat": [47.25, 47.25], "long": [-122, 122]})
     assert result["distance"][0] == pytest.approx(0.25)
     assert result.row(1)[2:] == ("far", "place (47.25, 122.0) is far outside the history's area")

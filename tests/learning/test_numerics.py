@@ -5,6 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from nearkin.learning import additive, descent
+from nearkin.learning.additive import inverse_of
 from nearkin.learning.bases import Curve, Levels
 from nearkin.learning.design import Design
 from nearkin.learning.rules import Condition
@@ -44,6 +45,13 @@ def test_at_fixed_variances_the_fit_is_ridge_logistic_regression(design_and_matr
     np.testing.assert_allclose(fit.effects[1:, 0], peer.coef_[0], atol=1e-4)
     without_first = peer.fit(matrix[1:, 1:], targets[1:, 0]).decision_function(matrix[:1, 1:])
     assert additive.unseen_scores(fit, design, targets)[0] == pytest.approx(without_first, abs=0.01)
+
+
+@pytest.mark.parametrize("size", [3, 65, 301])
+def test_the_inverse_is_numpys(size):
+    rows = np.random.default_rng(0).random((size, size // 2))
+    matrix = 1e6 * rows @ rows.T + np.eye(size)
+    np.testing.assert_allclose(inverse_of(matrix), np.linalg.inv(matrix), atol=1e-6)
 
 
 @pytest.mark.parametrize("classes", [0, 2])

@@ -60,7 +60,7 @@ class FittedAmount(Fitted):
             notes[row] = f"{self.name} {self.show(amounts[row])} is far outside {self.extent()}"
         return notes
 
-    def is_far(self, values: pl.Series) -> Flags:
+    def is_far(self, values: pl.Series, coordinates: Floats) -> Flags:
         return self.ruler.is_far(self.amounts(values))
 
     def extent(self) -> str:

@@ -82,7 +82,7 @@ class Fitted(ABC):
         """What is odd about each value that is."""
         return {}
 
-    def is_far(self, values: pl.Series) -> Flags:
+    def is_far(self, values: pl.Series, coordinates: Floats) -> Flags:
         """Which values lie far outside the history's."""
         return np.zeros(len(values), np.bool_)
 

@@ -168,13 +168,17 @@ class FittedPlace(Fitted):
         return _ARC.gaps(_unit_vectors(these), _unit_vectors(those)) * EARTH_RADIUS
 
     def notes(self, values: pl.Series, coordinates: Floats) -> Notes:
-        rows = self._are_far(coordinates[:, :3]).nonzero()[0]
+        rows = self.is_far(values, coordinates).nonzero()[0]
         texts = zip(rows.tolist(), self.texts(values[rows]), strict=True) if len(rows) else ()
         far = {row: f"{self.name} {text} is far outside the history's area" for row, text in texts}
         return far | self._blank_notes(np.isnan(coordinates[:, 0]), self.has_blanks)
 
-    def is_far(self, values: pl.Series) -> Flags:
-        return self._are_far(_unit_vectors(values).T)
+    def is_far(self, values: pl.Series, coordinates: Floats) -> Flags:
+        if self.corners is None:
+            return np.zeros(len(values), np.bool_)
+        vectors = coordinates[:, :3].T.copy()
+        beyond = np.square(vectors - vectors.clip(*self.corners[:, :, None])).sum(axis=0)
+        return np.asarray(beyond > FAR_OUTSIDE**2 * np.square(np.diff(self.corners, axis=0)).sum())
 
     def texts(self, values: pl.Series) -> pl.Series:
         north, east = (values.struct[part].round(6).cast(pl.String) for part in (0, 1))
@@ -208,12 +212,6 @@ class FittedPlace(Fitted):
         atlas = settings["atlas"] and Atlas(**settings["atlas"])
         rest = settings["scale"], float(settings["unit"]), float(settings["cut"]), float(settings["squeeze"])
         return cls(settings["name"], settings["weight"], tuple(settings["columns"]), atlas, *rest).covering(values)
-
-    def _are_far(self, vectors: Floats) -> Flags:
-        if self.corners is None:
-            return np.zeros(len(vectors), np.bool_)
-        beyond = np.linalg.norm(vectors - vectors.clip(*self.corners), axis=1)
-        return np.asarray(beyond > FAR_OUTSIDE * np.linalg.norm(np.diff(self.corners, axis=0)))
 
 
 def coordinate_pairs(names: Iterable[str]) -> dict[str, tuple[str, str]]:

@@ -120,7 +120,12 @@ def is_named_postcode(name: str) -> bool:
 
 def read_postcodes(table: Table, name: str, digits: int) -> pl.Series:
     """A column's codes in one spelling, with null for a blank."""
-    text, code = table.text(name), pl.first()
+    cells, code = table.column(name), pl.first()
+    if cells.dtype.is_integer() and not (cells.abs() >= 10**digits).any():  # the quick way to the same
+        return cells.abs().cast(pl.String).str.zfill(digits)
+    text = table.text(name)
+    if digits and text.str.contains(f"^[0-9]{{{digits}}}$").all():
+        return text
     blanks = list(blanks_of(name, text.head(0), table.reading.missing))
     bare = code.str.replace(r"^\s*([0-9]+)\.0+\s*$" if digits else "^()$", "$1").str.replace_all(r"[\s.\-\u2013]", "")
     is_blank = code.str.strip_chars().str.to_lowercase().is_in(blanks) | (bare == "")

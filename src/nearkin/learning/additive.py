@@ -13,6 +13,7 @@ FIRST_VARIANCE = {True: 0.05, False: 0.01}  # of a block's effects, in log odds 
 FIRST_NOISE = 0.3
 POOLING = 0.3  # degrees of freedom with which each block's variance leans on all the others'
 LEAST_FROM_OTHERS = 0.05  # the share of its score that even a lone row is taken to owe to the rest
+SMALL = 32
 FREE = 1e-6  # the penalty on the intercept
 
 
@@ -78,7 +79,23 @@ def refine(fit: Fit, design: Design, penalties: Sequence[Floats], targets: Float
 
 
 def inverse_of(matrix: Floats) -> Floats:
-    return np.asarray(np.linalg.inv(matrix), np.float64)
+    """Of a positive definite matrix. A large one goes through matrix products, in a third of `inv`'s time."""
+    if len(matrix) <= 2 * SMALL:
+        return np.asarray(np.linalg.inv(matrix), np.float64)
+    root = _inverse_root(matrix)
+    return np.asarray(root.T @ root)
+
+
+def _inverse_root(matrix: Floats) -> Floats:
+    """The inverse of the lower Cholesky factor, by halves."""
+    if (half := len(matrix) // 2) < SMALL:
+        return np.asarray(np.linalg.inv(np.linalg.cholesky(matrix)), np.float64)
+    root = np.zeros_like(matrix)
+    root[:half, :half] = first = _inverse_root(matrix[:half, :half])
+    below = matrix[half:, :half] @ first.T
+    root[half:, half:] = second = _inverse_root(matrix[half:, half:] - below @ below.T)
+    root[half:, :half] = -second @ below @ first
+    return root
 
 
 def unseen_scores(fit: Fit, design: Design, targets: Floats) -> Floats:

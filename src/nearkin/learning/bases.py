@@ -11,6 +11,7 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from nearkin.arrays import Floats, Integers
+from nearkin.compiled import kernel
 
 QUANTILES = 12
 LEAST_ROWS = 10  # rarer values share one effect, or each would leak its own outcomes
@@ -43,8 +44,9 @@ class Curve:
         return len(self.knots) + 1
 
     def positions(self, values: Floats) -> Floats:
-        between = np.interp(values, self.knots, np.arange(len(self.knots), dtype=np.float64))
-        return np.where(np.isnan(values), len(self.knots), between)
+        positions = np.array(values, np.float64)
+        _interpolate(self.knots, positions)
+        return positions
 
     def trends(self, values: Floats) -> tuple[Floats, Floats]:
         """The knots by rank and by value, each with a standard deviation of about 1."""
@@ -98,3 +100,15 @@ def basis_of(shape: Shape, values: Floats, most_levels: int) -> Basis:
     if shape is Shape.NONE:
         return Levels(np.zeros(0, np.int64))
     return Curve.of(values) if shape is Shape.CURVE else Levels.of(values, most_levels)
+
+
+@kernel
+def _interpolate(knots: Floats, values: Floats) -> None:
+    """Turn values into positions. Counting the knots below each takes no branch, as a search would."""
+    for row, value in enumerate(values):
+        inner = 0
+        for knot in range(1, len(knots) - 1):
+            inner += knots[knot] <= value
+        low, high = knots[inner], knots[min(inner + 1, len(knots) - 1)]
+        share = min(max((value - low) / (high - low), 0.0), 1.0) if high > low else 0.0
+        values[row] = inner + share if value == value else len(knots)

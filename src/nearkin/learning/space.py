@@ -148,7 +148,9 @@ class Space:
     def restore(cls, settings: dict[str, Any], own_terms: Sequence[Term]) -> Self:
         """Measures and guards are not stored, but come from the columns' own terms."""
         bases = [
-            Curve(np.array(basis["knots"], float)) if "knots" in basis else Levels(np.array(basis["codes"], np.int64))
+            Curve(np.array(basis["knots"] or [0], float))
+            if "knots" in basis
+            else Levels(np.array(basis["codes"], np.int64))
             for basis in settings["bases"]
         ]
         rules = [

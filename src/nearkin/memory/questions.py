@@ -1,6 +1,6 @@
 """The rows that are asked about, and how they appear in a result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +11,7 @@ from nearkin.arrays import Flags, Floats, Integers
 from nearkin.errors import counted, notify, quote
 from nearkin.fields.field import Fitted
 from nearkin.memory.cases import Cases
-from nearkin.memory.distances import coordinates_of, owners_of_columns
+from nearkin.memory.distances import coordinates_of
 from nearkin.memory.history import ROW
 from nearkin.memory.intake import read_fields
 from nearkin.memory.model import Model
@@ -77,17 +77,15 @@ class Questions:
 
     def have_far_values(self) -> Flags:
         is_far = np.zeros(len(self), np.bool_)
-        for field, cells in zip(self.model.history.fields, self.cells, strict=True):
-            is_far |= field.is_far(cells.values)
+        for field, cells, coordinates in self._by_field():
+            is_far |= field.is_far(cells.values, coordinates)
         return is_far
 
     def remarks(self) -> dict[int, list[str]]:
         """What is odd about the cells of each row that has an odd one."""
-        fields, remarks = self.model.history.fields, dict[int, list[str]]()
-        owners = owners_of_columns(fields)
-        for number, (field, cells) in enumerate(zip(fields, self.cells, strict=True)):
-            first = owners.index(number)
-            notes = field.notes(cells.values, self.coordinates[:, first : first + owners.count(number)])
+        remarks: dict[int, list[str]] = {}
+        for field, cells, coordinates in self._by_field():
+            notes = field.notes(cells.values, coordinates)
             if cells.unreadable is not None:
                 rows = cells.unreadable.is_not_null().arg_true()
                 texts, fault = (zip(rows, cells.unreadable[rows], strict=True), field.fault or f"is no {field.kind}")
@@ -95,6 +93,11 @@ class Questions:
             for row, note in notes.items():
                 remarks.setdefault(row, []).append(note)
         return remarks
+
+    def _by_field(self) -> Iterator[tuple[Fitted, Cells, Floats]]:
+        stop = 0
+        for field, cells in zip(self.model.history.fields, self.cells, strict=True):
+            yield field, cells, self.coordinates[:, stop : (stop := stop + len(field.facets))]
 
     def frame(self, results: Sequence[pl.Series], carry: Sequence[str], rows: Integers | None = None) -> pl.DataFrame:
         """Results between the id and the carried columns of their rows, which are all rows by default."""

@@ -41,7 +41,7 @@ class Packet(NamedTuple):
     codes: NDArray[np.uint8]  # code column x seat
     code_bits: NDArray[np.uint64]  # the same, each as a set of one
     slack: Singles
-    has_blank: Flags
+    has_blank: Flags  # on an axis where the points have none
     totals: Singles  # one query against one leaf
     candidates: Candidates
     k: int
@@ -73,13 +73,13 @@ class Extras(NamedTuple):
 
 
 @step
-def take_seat(packet: Packet, seat: int, placed: Singles, query: int, slack: np.float32) -> None:
+def take_seat(layout: Layout, packet: Packet, seat: int, placed: Singles, query: int, slack: np.float32) -> None:
     axes = len(packet.axes)
     packet.slack[seat], packet.has_blank[seat] = slack, False
     for axis in range(axes):
         # Under infinite slack any place will do, and this one makes no NaN against an infinite point.
         packet.axes[axis, seat] = value = placed[query, axis] if slack < np.inf else ZERO
-        packet.has_blank[seat] |= value != value
+        packet.has_blank[seat] |= value != value and axis < layout.starts[OTHER]
     for column in range(len(packet.codes)):
         value = placed[query, axes + column]
         is_known = 0 <= value < MOST_CODES  # a blank then costs the same against every point, as it should

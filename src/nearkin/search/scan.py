@@ -9,7 +9,7 @@ from nearkin.compiled import kernel, step
 from nearkin.search.candidates import CLOSED
 from nearkin.search.fairness import have_earlier
 from nearkin.search.lanes import WIDTH, Lanes, as_bits, count_bits, load, pop_bit, spread, store, where
-from nearkin.search.layout import CIRCLE, TALLIED
+from nearkin.search.layout import CIRCLE, OTHER, SQUARED, TALLIED
 from nearkin.search.packet import Extras, Packet, Shortlists, admit, axis_cost, leave_seat, measure_leaf, take_seat
 from nearkin.search.partition import DEEPEST
 from nearkin.search.shapes import capped, outside, seat_floors, shape_bounds
@@ -48,17 +48,19 @@ def _scan(
     for number in range(len(edges) - 1):
         first, seats = edges[number], edges[number + 1] - edges[number]
         store(packet.candidates.limit, (0,), spread(CLOSED))
+        has_blank = False
         for seat in range(seats):
-            take_seat(packet, seat, placed, first + seat, slack[first + seat])
+            take_seat(tree.layout, packet, seat, placed, first + seat, slack[first + seat])
+            has_blank |= packet.has_blank[seat]
             if extras is not None:
                 seat_floors(tree.layout, extras.floors, packet.axes, seat, extras.seated_floors)
-        _walk(tree, packet, first, stack, extras)
+        _walk(tree, packet, first, has_blank, stack, extras)
         for seat in range(seats):
             leave_seat(packet, seat, first + seat, lists, extras)
 
 
 @step
-def _walk(tree: Tree, packet: Packet, first: int, stack: _Stack, extras: Extras | None) -> None:
+def _walk(tree: Tree, packet: Packet, first: int, has_blank: bool, stack: _Stack, extras: Extras | None) -> None:
     """Go depth first, into the child that most queries are nearer to, past nodes that none can use."""
     (nodes, bounds), top = stack, 0
     nodes[0] = 0
@@ -70,7 +72,7 @@ def _walk(tree: Tree, packet: Packet, first: int, stack: _Stack, extras: Extras 
             hopeful &= have_earlier(extras.fair, nodes[top], extras.asking, first)
         if hopeful and left >= 0:
             for side in range(2):
-                store(bounds, (top + side, 0), _bound(tree, left + side, packet, extras))
+                store(bounds, (top + side, 0), _bound(tree, left + side, packet, has_blank, extras))
             lefts, rights = load(bounds, (top, 0)), load(bounds, (top + 1, 0))
             lean = count_bits(as_bits(lefts < rights) & hopeful)
             lean -= count_bits(as_bits(rights < lefts) & hopeful)
@@ -88,10 +90,17 @@ def _walk(tree: Tree, packet: Packet, first: int, stack: _Stack, extras: Extras 
 
 
 @step
-def _bound(tree: Tree, node: int, packet: Packet, extras: Extras | None) -> Lanes:
+def _bound(tree: Tree, node: int, packet: Packet, has_blank: bool, extras: Extras | None) -> Lanes:
     """For each query, the least total that a point under the node can have."""
-    layout, bounds = tree.layout, spread(ZERO)
-    for axis in range(layout.starts[CIRCLE]):
+    layout, bounds, plain_end = tree.layout, spread(ZERO), 0
+    if not has_blank:
+        for axis in range(layout.starts[SQUARED]):
+            bounds += outside(tree, node, axis, load(packet.axes, (axis, 0)))
+        for axis in range(layout.starts[SQUARED], layout.starts[OTHER]):
+            gaps = outside(tree, node, axis, load(packet.axes, (axis, 0)))
+            bounds += gaps * gaps
+        plain_end = layout.starts[OTHER]
+    for axis in range(plain_end, layout.starts[CIRCLE]):
         values = load(packet.axes, (axis, 0))
         bounds += capped(tree, node, axis, values, axis_cost(layout, axis, outside(tree, node, axis, values)))
     for column in range(len(packet.codes)):

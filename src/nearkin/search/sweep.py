@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.arrays import Floats, Integers, Singles
 from nearkin.compiled import kernel, step
 from nearkin.search.lanes import WIDTH, Lanes, load, root, spread, where
-from nearkin.search.layout import MARGIN, OVERFLOW
+from nearkin.search.layout import MARGIN, OVERFLOW, Layout
 from nearkin.search.packet import Extras, Packet, Shortlists, admit, leave_seat, measure_leaf, take_seat
 from nearkin.search.terms import Term, Terms
 from nearkin.search.tree import Tree
@@ -53,7 +53,7 @@ def sweep(
         Packet.empty(tree, len(queries), k, room, np.float32(stretch)),
         Shortlists.empty(len(queries), room),
     )
-    _take_seats(packet, placed, slack)
+    _take_seats(tree.layout, packet, placed, slack)
     leaves = max(1, TILE // WIDTH // len(queries))
     buffer = np.empty(len(sides) * len(queries) * leaves * WIDTH, np.float32)
     for first in range(0, len(tree.filled), leaves):
@@ -79,9 +79,9 @@ def _errors(term: Term, form: Form, side: Side) -> Floats:
 
 
 @kernel
-def _take_seats(packet: Packet, placed: Singles, slack: Singles) -> None:
+def _take_seats(layout: Layout, packet: Packet, placed: Singles, slack: Singles) -> None:
     for seat in range(len(placed)):
-        take_seat(packet, seat, placed, seat, slack[seat])
+        take_seat(layout, packet, seat, placed, seat, slack[seat])
 
 
 @kernel

@@ -153,9 +153,9 @@ def _few_costs(terms: Differences, first: int | np.int64, these: Floats, this: i
 
 @kernel
 def _gather(matrix: Floats, rows: Integers, first: int, columns: Floats) -> None:
-    for pair, row in enumerate(rows):
-        for column in range(len(columns)):
-            columns[column, pair] = matrix[row, first + column]
+    for column in range(len(columns)):
+        for pair, row in enumerate(rows):
+            columns[column, pair] = matrix[np.uint64(row), np.uint64(first + column)]
 
 
 @kernel
