@@ -42,7 +42,9 @@ def test_an_estimate_names_its_adjustments():
     )
     text = str(Memory.learn(houses, "price").explain({"area": [199], "age": [59]}))
     assert re.search(r"price about 6[5-9]\d,000 \(80% range", text)
-    assert re.search(r"chiefly age -[\d,]+, area \+[\d,]+\.\nRaising it: area = 199\.\nLowering it: age = 59", text)
+    assert re.search(r"chiefly .*area \+[\d,]+", text)
+    assert re.search(r"chiefly .*age -[\d,]+", text)
+    assert "Raising it: area = 199.\nLowering it: age = 59" in text
 
 
 def test_reason_columns_lead_with_the_strongest(past):

@@ -30,7 +30,7 @@ GUARDS = [{"time": "day"}, {"entity": "who"}, {"time": "day", "entity": "who"}]
 @pytest.mark.parametrize("guards", GUARDS, ids=str)
 def test_answers_are_the_oracles_also_after_adding_and_loading(guards, combine, tmp_path):
     past, now = visits(0, 300), visits(1, 40).with_columns(pl.col("day") + 1)
-    ignore = [name for name in ("who", "day") if name != guards.get("entity")]
+    ignore = [name for name in ("who", "day") if name not in guards.values()]
     memory = Memory.learn(past[:285], "y", id="visit", ignore=ignore, distance="sum", combine=combine, k=6, **guards)
     memory.add(past[285:])
     memory.save(tmp_path / "m.kin")
@@ -75,6 +75,14 @@ def test_rows_without_a_time_are_left_out_of_a_history_and_come_last_in_a_questi
         assert memory.predict(now.drop("day", "who"))["prediction"].equals(memory.predict(now)["prediction"])
     with pytest.raises(NearkinError, match="Added rows need their time"):
         memory.add(now.drop("day"))
+
+
+def test_a_learned_distance_follows_a_drift_and_takes_new_rows_to_be_the_latest():
+    random = np.random.default_rng(0)
+    table = pl.DataFrame({"row": range(1000), "x": random.random(1000)})
+    memory = Memory.learn(table.with_columns(y=table["row"] / 100 + 4 * table["x"]), "y", time="row")
+    with pytest.warns(NearkinWarning, match="come after all the history"):
+        assert memory.predict({"x": [0.5]})["prediction"].item() == pytest.approx(12, abs=0.2)
 
 
 def test_an_entitys_repeated_rows_do_not_flatter_quality():
@@ -132,4 +140,4 @@ def test_with_a_row_number_as_time_quality_is_judged_on_the_latest_rows(real_tab
     assert Memory.learn(calls, "deposit").quality.metrics["auc"] > 0.76
     quality = Memory.learn(calls, "deposit", time="number").quality
     assert quality.are_latest
-    assert 0.55 < quality.metrics["auc"] < 0.72
+    assert 0.62 < quality.metrics["auc"] < 0.74

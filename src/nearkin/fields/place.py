@@ -23,7 +23,7 @@ from nearkin.tables.numbers import read_numbers
 
 EARTH_RADIUS = 6371.0088  # the mean, in kilometers
 LATITUDES, LONGITUDES = {"lat", "latitude"}, {"lon", "long", "lng", "longitude"}
-OFF_EARTH = "is no place: latitudes run from -90 to 90, and longitudes from -180 to 360"
+OFF_EARTH = "is no place (latitude -90 to 90, longitude -180 to 360)"
 
 _ARC = Arc()
 

@@ -50,8 +50,11 @@ class Roles:
     set_aside: dict[str, str]  # with the reason
 
 
-def assign_roles(table: Table, brief: Brief) -> Roles:
-    """Follow the user's word on the columns that they named, and recognize the rest."""
+def assign_roles(table: Table, brief: Brief, *, is_learned: bool) -> Roles:
+    """Follow the user's word on the columns that they named, and recognize the rest.
+
+    A learned distance also compares rows by their time, since it can find out how much recent ones are worth.
+    """
     target, id, time, entity = (
         None if name is None else table.require(name) for name in (brief.target, brief.id, brief.time, brief.entity)
     )
@@ -65,8 +68,12 @@ def assign_roles(table: Table, brief: Brief) -> Roles:
     _refuse_two_roles({"the target": [target], "the time": [time], "the entity": [entity]})
     taken = {target, id, *set_aside, *read}
     looks = {name: recognize(table, name) for name in table.columns if name not in taken}
+    if is_learned and time in looks:
+        looks[time] = Looks.DATE if looks[time] is Looks.DATE else Looks.NUMBER
     like_ids = sorted(name for name, look in looks.items() if look is Looks.ID)
     looks.pop(entity or "", None)  # it would differ for every neighbor, and its effect would be a leak
+    if not is_learned:
+        looks.pop(time or "", None)
     for name, place in recognize_places(table, looks).items():
         if name not in declared:
             declared[name], looks = (

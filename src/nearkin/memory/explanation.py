@@ -183,6 +183,8 @@ def _side_by_side(question: Questions, name: str, closest: list[Lines]) -> pl.Da
     pairs = sorted(
         zip(history.fields, question.cells, strict=True), key=lambda pair: -reasoner.distance.weights[pair[0].name]
     )
+    shown_already = {history.id, *(field.name for field in history.compared)}
+    pairs = [pair for pair in pairs if pair[0] in history.compared or pair[0].sources[0] not in shown_already]
     outcome = [history.target.name] if history.target else []
     columns = {"field": [*outcome, *(field.name for field, _ in pairs)]}
 

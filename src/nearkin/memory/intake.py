@@ -37,9 +37,9 @@ class _Intake:
     def take(self, field: Fitted, cells: Cells) -> None:
         if cells.unreadable is not None and field.fault:
             rows = cells.unreadable.is_not_null().arg_true()
-            where = f"row {self.rows[ROW][rows[0]] - self.first_row} (from 0)"
-            where += f", {quote(self.rows[ID][rows[0]])}," if ID in self.rows else ""
-            others = f", as in {counted(len(rows) - 1, 'more row')}" * (len(rows) > 1)
+            named = f"; id {quote(self.rows[ID][rows[0]])}" if ID in self.rows else ""
+            where = f"row {self.rows[ROW][rows[0]] - self.first_row} (from 0{named})"
+            others = f", and {counted(len(rows) - 1, 'more row')} like it" * (len(rows) > 1)
             raise NearkinError(
                 f"In {where} of {self.table.name}{others}: {field.name} {quote(cells.unreadable[rows[0]])} "
                 f"{field.fault}. Mend that, or make the cell a blank with --missing."
@@ -48,7 +48,7 @@ class _Intake:
         self.rows[stored_name(field)] = cells.values
 
 
-def first_history(table: Table, brief: Brief) -> History:
+def first_history(table: Table, brief: Brief, distance: str | None) -> History:
     name = None if brief.target is None else table.require(brief.target)
     if not len(table):
         raise NearkinError(f"{table.name} has no rows to learn from.")
@@ -59,7 +59,8 @@ def first_history(table: Table, brief: Brief) -> History:
     if name is not None:
         target, outcomes, is_known = fit_target(intake.table, name, brief.task, brief.positive)
         intake.need(OUTCOME, outcomes, is_known, name)
-    roles, fields = assign_roles(intake.table, brief), []
+    is_learned = target is not None and distance in (None, "learned")
+    roles, fields = assign_roles(intake.table, brief, is_learned=is_learned), []
     if roles.id is not None:
         intake.rows[ID] = intake.table.column(roles.id)
     for column, choices in roles.fields.items():
@@ -119,10 +120,13 @@ def with_outcomes(history: History, table: Table) -> tuple[Table, pl.Series]:
 
 def read_fields(history: History, table: Table) -> list[Cells]:
     """The values of rows that are asked about, for each field."""
-    columns = []
+    columns, time = [], history.guard(Guard.TIME)
     for field in history.fields:
         if isinstance(field, FittedGuard) and table.find(field.column) is None:
             columns.append(field.unknown(table, history.values(field).dtype))
+        elif time and field.sources == time.sources and table.find(time.column) is None:
+            latest = history.values(time).arg_max()
+            columns.append(Cells(history.values(field).gather(np.full(len(table), latest))))
         else:
             columns.append(_read(field, table))
             _report_unreadable(table, field, columns[-1])

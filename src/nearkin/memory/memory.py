@@ -89,7 +89,7 @@ class Memory:
         given |= {"ignore": _listed(ignore), "fields": dict(fields or {}), "distance": distance, "combine": combine}
         given |= {"k": k, "adjust": adjust, "balance": balance, "keep": keep}
         brief, wishes, how = with_settings(given | reading, settings)
-        model = train(first_history(open_table(table, how, brief.named()), brief), wishes)
+        model = train(first_history(open_table(table, how, brief.named()), brief, wishes.distance), wishes)
         for warning in model.quality.warnings if model.quality else ():
             notify(warning)
         return cls(model)

@@ -17,7 +17,7 @@ class Around:
     period: float
 
     def gaps(self, these: Floats, those: Floats) -> Floats:
-        direct = np.abs(these - those)[0]
+        direct: Floats = np.abs(these - those)[0]
         return np.minimum(direct, self.period - direct)
 
 

@@ -123,7 +123,7 @@ class Terms:
         _gather(these, this, column, mine)
         _gather(those, that, column, theirs)
         gaps = np.minimum(measure.gaps(mine, theirs) * term.scale, LARGEST_COST**0.5)
-        costs = term.weight * (gaps if term.power == 1 else gaps * gaps)
+        costs: Floats = term.weight * (gaps if term.power == 1 else gaps * gaps)
         costs[np.isnan(gaps)] = term.blank
         return costs
 
