@@ -67,8 +67,8 @@ class _MemoryEstimator(BaseEstimator):  # type: ignore[misc]
         frame, options = self._frame(X, reset=True), self.get_params()
         check_consistent_length(frame, outcomes)
         if not _is_frame(X):
-            declared = Brief(fields=self.fields or {}).named()
-            numbers = set(frame.columns) - {self.id, self.entity, *self.ignore, *declared}
+            ignored = [self.ignore] if isinstance(self.ignore, str) else self.ignore or ()
+            numbers = set(frame.columns) - {self.id, self.entity, *ignored, *Brief(fields=self.fields or {}).named()}
             options["fields"] = dict.fromkeys(numbers, "number") | dict(self.fields or {})
         history = frame.with_columns(pl.Series(_TARGET, outcomes))
         self.memory_ = Memory.learn(history, _TARGET, task=task, **options)
@@ -103,7 +103,11 @@ class MemoryClassifier(ClassifierMixin, _MemoryEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Floats:
         result = self._answer(X)
-        return result.select(f"p_{code}" for code in range(len(self.classes_))).to_numpy(writable=True)
+        rates = (self.memory_.base_rates.get(str(code), 0.0) for code in range(len(self.classes_)))
+        shares = (
+            result[f"p_{code}"].fill_null(rate) if rate else np.zeros(len(result)) for code, rate in enumerate(rates)
+        )
+        return np.column_stack(list(shares))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class. Unlike `Memory.predict`, a tie goes to the first, as the contract demands."""
@@ -115,11 +119,14 @@ class MemoryRegressor(RegressorMixin, _MemoryEstimator):  # type: ignore[misc]
     """Estimate a number. The parameters are those of `Memory.learn`, and `memory_` is the fitted `Memory`."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        self._learn(X, self._checked_target(y, dtype=np.float64), "number")
+        amounts = self._checked_target(y, dtype=np.float64)
+        self._learn(X, amounts, "number")
+        self.mean_ = float(amounts.mean())
         return self
 
     def predict(self, X: Any) -> Floats:
-        return self._answer(X)["prediction"].to_numpy(writable=True)
+        """A row that is allowed no neighbor gets the mean, since the contract has no place for no answer."""
+        return self._answer(X)["prediction"].fill_null(self.mean_).to_numpy(writable=True)
 
 
 def _is_frame(X: Any) -> bool:

@@ -47,7 +47,7 @@ CASES = {
     "category": Case("category", {"kind": "category"}, pick(list("abc"), ["z"])),
     "date": Case("date", {"kind": "number"}, lambda random, asked: int(random.integers(0, 900))),
     "ordered": Case("ordered", {"kind": "ordered", "levels": BANDS}, pick(BANDS), "lots"),
-    "cycle": Case(fields.Cycle("hour"), {"kind": "cycle", "period": 24}, pick([0.0, 1, 11.5, 12, 23], [25.0, -1.0])),
+    "cycle": Case(fields.Cycle(24), {"kind": "cycle", "period": 24}, pick([0.0, 1, 11.5, 12, 23], [25.0, -1.0])),
     "postcode": Case("postcode", {"kind": "postcode"}, ZIPS),
     "own_levels": Case(
         fields.Postcode(levels={4: 0.2, 2: 0.3}), {"kind": "postcode", "levels": {4: 0.2, 2: 0.3}}, ZIPS

@@ -107,6 +107,7 @@ LOPSIDED = [[0.5, 1], [3, 0]]
         pd.DataFrame(LOPSIDED, list("ab"), list("ab")),
         ",a,b\nA,0.5,1\nB,3,\n",
         "from;to;distance\na;a;0,5\na;b;1\nb;a;3\n",
+        "Distance,note,To,From\n0.5,x,a,a\n1,x,b,a\n3,x,a,b\n",
         "value,b,a\nb,0,3\na,1,0.5\n",
     ],
 )
@@ -126,6 +127,7 @@ def test_a_lookups_function_gets_numbers_and_a_pair_serves_both_ways():
         ["none", "1", "2 to 4", "more than 4"],
         ["new", "2 years", "7 years", "more than 7"],
         ["less than 20,000", "20,000 to 29,000", "over 69,000"],
+        ["\u22125", "1e-7", ".75", "1"],
         ["<18", "18-24", "25-64", "65+"],
         ["(-5, 0]", "(0, 10]", "(10, 100]"],
     ],
@@ -202,6 +204,10 @@ def test_a_wide_field_earns_its_weight_among_junk(kind):
             {"from_lat": [1.5, 2], "from_lng": [3, 4], "lat2": [1, 2], "lon2": [5, 6]},
             {"from_place": "place", "2_place": "place"},
         ),
+        (
+            {"zip_income": [30000, 99000], "rent_by_zip": [10001, 20002]},
+            {"zip_income": "number", "rent_by_zip": "number"},
+        ),
         ({"lat": [4100.5, 4200.5], "long": [3, 4]}, {"lat": "number", "long": "number"}),
         ({"lat": [1.5, 2], "how_long": [3, 4]}, {"lat": "number", "how_long": "number"}),
         ({"a": [["x"], []], "b": [[0.5, 1.0], [1.0, 2.0]], "c": [[1], [2, 3]]}, {"a": "tags", "b": "vector"}),
@@ -223,7 +229,7 @@ BAD = [
     ({"x": ["a", "b", "c"]}, {"x": fields.Ordered(["a", "b"])}, 'x "c" is none of its levels'),
     ({"v": [[1.0, 2.0], [2.0, 1.0], [1.0]]}, {"v": "vector"}, r'v "\[1.0\]" is not a vector of 2 numbers'),
     ({"v": [[1.0, 2.0], [2.0, 1.0], [0.0, 0.0]]}, {"v": "vector"}, "not all zero"),
-    ({"v": ["1 2", "2 1", "1 two"]}, {"v": "vector"}, r'v "\[1.0, \?\]" is not a vector'),
+    ({"v": ["1 2", "2 1", "1 two"]}, {"v": "vector"}, 'v "1 two" is not a vector'),
 ]
 
 
@@ -262,6 +268,39 @@ def test_a_field_that_makes_no_sense_is_refused(make, message):
         Memory.learn(GOOD, fields={"x": make()})
 
 
-def test_bands_in_mixed_units_are_not_guessed():
+@pytest.mark.parametrize(
+    "bands",
+    [
+        ["under 6 months", "1 year"],
+        ["$0-$999", "$1M+", "$1,000-$9,999"],
+        ["<6", "6-11", "1 year"],
+        ["500-999", "1.000-1.999"],
+        ["500", "2k"],
+        ["No answer", "1", "2"],
+    ],
+)
+def test_bands_in_doubt_are_not_guessed(bands):
     with pytest.raises(NearkinError, match="Cannot tell the order"):
-        Memory.learn({"x": ["under 6 months", "1 year"]}, fields={"x": "ordered"})
+        Memory.learn({"x": bands}, fields={"x": "ordered"})
+
+
+def test_a_hemispheres_letter_is_a_sign():
+    memory = Memory.learn({"lat": ["33.9 S", "34.9° N", "S35"], "lon": ["58.4 W", "58.5E", "57 w"]})
+    assert memory.neighbors({"lat": [-33.9, 34.9], "lon": [-58.4, 58.5]}, k=1)["distance"].to_list() == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("past", "asked", "kind"),
+    [
+        ([["a", "b"], ["c"]], ["['a','b']", "a,b", "b|a", "[]"], "tags"),
+        ([[1.0, 2.0], [2.0, 1.0]], ["[1,2]", "1,0;2", "1 2", "2;1"], "vector"),
+        (["Mon", "Thu"], ["2024-01-01", "2024-01-01T21:00:00-05:00", "1", "Tue"], "cycle"),
+    ],
+)
+def test_each_cell_is_read_whatever_the_others_are(past, asked, kind):
+    assert [line[0] == 0 for line in distances(past, asked, kind)] == [True, True, True, False]
+
+
+def test_a_number_beyond_its_named_cycle_is_no_such_value():
+    with pytest.warns(NearkinWarning):
+        assert Memory.learn({"hour": [1, 5]}, fields={"hour": "cycle"}).predict({"hour": [1430]})["note"][0]

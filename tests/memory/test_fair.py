@@ -83,6 +83,12 @@ def test_a_learned_distance_follows_a_drift_and_takes_new_rows_to_be_the_latest(
     memory = Memory.learn(table.with_columns(y=table["row"] / 100 + 4 * table["x"]), "y", time="row")
     with pytest.warns(NearkinWarning, match="come after all the history"):
         assert memory.predict({"x": [0.5]})["prediction"].item() == pytest.approx(12, abs=0.2)
+    assert memory.predict({"x": [0.5], "row": [None]})["prediction"].item() == pytest.approx(12, abs=0.2)
+
+
+def test_an_entity_whose_zeros_were_cut_is_still_itself():
+    memory = Memory.learn({"e": ["0071", "0072"], "x": [1, 2]}, entity="e")
+    assert memory.neighbors({"e": [71], "x": [1]})["neighbor"].to_list() == [1]
 
 
 def test_an_entitys_repeated_rows_do_not_flatter_quality():

@@ -22,6 +22,12 @@ def test_the_choices_are_written_edited_and_passed_back(customers, tmp_path):
     assert Memory.learn(customers, "bill", settings=path).task == "number"
 
 
+def test_reading_options_are_written(write, tmp_path):
+    path = write("x,c\n1.234,a\n900,b\n")
+    Memory.learn(path, decimal=",").write_settings(tmp_path / "s.toml")
+    assert Memory.learn(path, settings=tmp_path / "s.toml").fields["treatment"][0].startswith("900 to 1234")
+
+
 def test_a_table_is_found_from_the_settings_files_folder(tmp_path, monkeypatch):
     (tmp_path / "inner").mkdir()
     (tmp_path / "t.csv").write_text("from,to,d\na,b,2\n")
@@ -40,8 +46,9 @@ def test_a_table_is_found_from_the_settings_files_folder(tmp_path, monkeypatch):
         ("target = 3", "goes in quotes"),
         ("fields = 3", "goes in quotes"),
         ('k = "many"', "whole number"),
+        ('dayfirst = "false"', "true or false"),
         ('balance = "no"', "true or false"),
-        ("[fields.age]\nweight = 2", "cannot be a"),
+        ("[fields.age]\nweight = 2", "needs its kind"),
         ('[fields.age]\nkind = "number"\nwieght = 2', 'does not take "wieght"'),
         ('[fields.age]\nkind = "ordered"\nlevels = 3', "levels cannot be"),
         ('[fields.age]\nkind = "lookup"\ntable = 3', "A table is a path"),

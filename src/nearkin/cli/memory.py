@@ -202,6 +202,8 @@ def show_summary(memory: "Memory", *, stderr: bool, most: int | None = SHOWN_FIE
 
 
 def _check_settings(path: Path | None) -> None:
+    if path is not None and path.suffix.lower() != ".toml":
+        raise NearkinError(f"Settings are written to a .toml file, and {path} is not one.")
     if path is not None and path.exists():
         raise NearkinError(f"{path} exists, and your edits to it would be lost. Remove it, or give another name.")
 

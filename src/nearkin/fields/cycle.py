@@ -27,6 +27,7 @@ _WORDS = {
     "weekday": {"weekday", "dow", "dayofweek", "wday"},
     "month": {"month", "mnth"},
 }
+_ZONE = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC)?(?: ?[-+]\d\d(?::?\d\d)?)?$"  # the clock on the wall is what counts
 _CLOCK = r"^(?<hour>[01]?\d|2[0-4])(?::(?<minute>[0-5]\d)(?::(?<second>[0-5]\d))?)? ?(?:(?<half>[ap])\.?m\.?)?$"
 
 
@@ -50,7 +51,6 @@ class Cycle(Field):
 
     def fit(self, table: Table, name: str) -> tuple["FittedCycle", Cells]:
         period = self.period or _find_period(table, name)
-        period = {length: unit for unit, length in PERIODS.items()}.get(period, period)  # type: ignore[arg-type]
         is_named = table.text(name).str.strip_chars().cast(pl.Float64, strict=False).count() == 0
         field = FittedCycle(name, self.weight, period, is_named)
         cells = field.read(table)
@@ -68,20 +68,29 @@ class FittedCycle(Fitted):
     def length(self) -> float:
         return PERIODS[self.period] if isinstance(self.period, str) else float(self.period)
 
+    @property
+    def _unit(self) -> str | None:
+        return next((unit for unit, length in PERIODS.items() if length == self.length), None)
+
     @cached_property
     def facets(self) -> list[Facet]:
         return [Facet(circle(self.length))]
 
     def read(self, table: Table) -> Cells:
-        if not isinstance(self.period, str) or table.column(self.name).dtype.is_numeric():
-            cells = read_numbers(table, self.name)[0]
-            return cells._replace(values=cells.values.cast(pl.Float64).fill_nan(None))
-        text = table.text(self.name).str.strip_chars()
-        if _are_dates(text):
-            cells = read_dates(table, self.name)[0]
-            return cells._replace(values=part_of_dates(cells.values, self.period))
-        spelled = _hours(text) if self.period == "hour" else _by_name(text, NAMES[self.period])
-        values = spelled.fill_null(read_numbers(table, self.name)[0].values.cast(pl.Float64))
+        """Each cell is a name or a time, a date, or else a number."""
+        cells, unit = table.column(self.name), self._unit
+        if isinstance(cells.dtype, pl.Date | pl.Datetime) and unit:
+            return Cells(part_of_dates(cells.cast(pl.Datetime) if cells.dtype == pl.Date else cells, unit))
+        values, text = read_numbers(table, self.name)[0].values.cast(pl.Float64).fill_nan(None), as_text(cells)
+        if isinstance(self.period, str):  # 1430 is no hour
+            values = values.set(~values.is_between(0, self.length).fill_null(True), None)
+        if unit and not cells.dtype.is_numeric():
+            text = text.str.strip_chars()
+            values = (_hours(text) if unit == "hour" else _by_name(text, NAMES[unit])).fill_null(values)
+            if any(map(has_date_shape, text.filter(values.is_null()).drop_nulls().unique())):
+                local = text.str.replace(_ZONE, "$1").set(values.is_not_null(), None).alias(table.require(self.name))
+                dates = read_dates(replace(table, frame=table.frame.with_columns(local)), self.name)[0]
+                values = values.fill_null(part_of_dates(dates.values, unit))
         return Cells.of(values, text, values.is_null() & ~is_blank(text))
 
     def covering(self, values: pl.Series) -> Self:
@@ -95,13 +104,13 @@ class FittedCycle(Fitted):
 
     def texts(self, values: pl.Series) -> pl.Series:
         text = as_text(values.round(6))
-        if self.is_named and self.period == "hour":
+        if self.is_named and self._unit == "hour":
             return (
                 ((values % 24 * 60).round().clip(0, 1439).cast(pl.Int64) * 60 * 10**9)
                 .cast(pl.Time)
                 .dt.to_string("%H:%M")
             )
-        names = NAMES.get(str(self.period), ()) if self.is_named else ()
+        names = NAMES.get(self._unit or "", ()) if self.is_named else ()
         return text.replace({str(number): name for number, name in enumerate(names, 1)}) if names else text
 
     def extent(self) -> str:

@@ -61,7 +61,9 @@ class Time(FittedGuard):
             )
         clock, cells = (Date() if looks is Looks.DATE else Number()).fit(table, column)
         if not clock.ruler.low < clock.ruler.high < np.inf:
-            raise NearkinError(f"The time {quote(column)} is the same in every row, so none is earlier than another.")
+            raise NearkinError(
+                f"The time {quote(column)} has no two different values, so none is earlier than another."
+            )
         return cls(f"time ({column})", 0.0, column, clock), cells
 
     def read(self, table: Table) -> Cells:
@@ -94,7 +96,7 @@ class Time(FittedGuard):
 
 @dataclass(frozen=True, eq=False)
 class Entity(FittedGuard):
-    """Entities match as ids do. A row with a blank one stands alone."""
+    """Entities match as ids do, and whatever zeros a spreadsheet cut. A row with a blank one stands alone."""
 
     kind: ClassVar[str] = "entity"
     guard: ClassVar[Guard] = Guard.ENTITY
@@ -118,7 +120,7 @@ class Entity(FittedGuard):
         return replace(self, history=values)
 
     def coordinates(self, values: pl.Series) -> list[Floats]:
-        keys = id_keys(values)
+        keys = _keys(values)
         places, beyond = (self._known.search_sorted(keys, side).to_numpy().astype(float) for side in ("left", "right"))
         return [np.where(keys.is_null().to_numpy(), np.nan, np.where(beyond > places, places, UNSEEN))]
 
@@ -134,7 +136,11 @@ class Entity(FittedGuard):
 
     @cached_property
     def _known(self) -> pl.Series:
-        return id_keys(self.history).drop_nulls().unique().sort()
+        return _keys(self.history).drop_nulls().unique().sort()
+
+
+def _keys(values: pl.Series) -> pl.Series:
+    return id_keys(values.str.replace(r"^\s*0+([0-9]+(\.0)?)\s*$", "$1"))
 
 
 def _read_entities(table: Table, column: str) -> Cells:

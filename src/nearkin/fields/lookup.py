@@ -1,6 +1,5 @@
 """Values whose distances the user gives."""
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,13 +9,14 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Floats
-from nearkin.errors import NearkinError, counted, quote
+from nearkin.errors import NearkinError, counted, quote, quote_some
 from nearkin.fields.field import BLANK_COST, Facet, Field, Fitted, Notes, is_amount
 from nearkin.search import Term
 from nearkin.search.measures import Tabled
 from nearkin.tables import Cells, Reading, Source, Table, open_table
 from nearkin.tables.labels import UNSEEN, Labels, blanks_of, fold
 from nearkin.tables.numbers import read_numbers
+from nearkin.tables.sources import path_of
 
 MOST_VALUES = 2000
 LARGEST = 1e12
@@ -50,7 +50,7 @@ class Lookup(Field):
         if callable(self.table):
             return FittedLookup(name, self.weight, *_tabulated(self.table, table, name, blanks), is_tabulated=True)
         pairs = _mapped(self.table, name) if isinstance(self.table, Mapping) else _listed(self.table, name)
-        path = os.fspath(self.table) if isinstance(self.table, str | os.PathLike) else None
+        path = path_of(self.table)
         return FittedLookup(name, self.weight, *completed(pairs, name, blanks), path=path)
 
 
@@ -173,22 +173,26 @@ def _mapped(table: Mapping[Any, Any], field: str) -> list[Pair]:
 
 
 def _listed(source: Source, field: str) -> list[Pair]:
-    is_indexed = hasattr(source, "index") and hasattr(source, "rename_axis") and source.shape[0] == source.shape[1]
-    table = open_table(
-        source.rename_axis("value") if is_indexed and set(source.index) == set(source) else source, Reading()
-    )
-    first, *rest = table.columns or [""]
-    asked = table.text(first).to_list()
+    if hasattr(source, "rename_axis") and set(source.index) == set(source):  # pandas, with the values as its index
+        source = source.rename_axis("value")
+    table = open_table(source, Reading())
+    names = list(table.columns)
 
     def distances(column: str) -> list[object]:
         values, unreadable = read_numbers(table, column)[0]
-        return (
-            values.to_list()
-            if unreadable is None
-            else [bad or value for value, bad in zip(values, unreadable, strict=True)]
-        )
+        return list(values) if unreadable is None else [bad or one for one, bad in zip(values, unreadable, strict=True)]
 
-    if len(rest) == 2 and not {fold(value or BLANK) for value in asked} <= set(map(fold, rest)):
-        return list(zip(asked, table.text(rest[0]), distances(rest[1]), strict=True))
-    pairs = [(value, past, distance) for past in rest for value, distance in zip(asked, distances(past), strict=True)]
-    return [pair for pair in pairs if pair[2] is not None]
+    for column in names:
+        asked, others = table.text(column).to_list(), [name for name in names if name != column]
+        if {fold(value or BLANK) for value in asked} <= set(map(fold, others)):
+            pairs = (pair for past in others for pair in zip(asked, [past] * len(asked), distances(past), strict=True))
+            return [pair for pair in pairs if pair[2] is not None]
+    named = [table.find(name) for name in ("from", "to", "distance")]
+    if None in named and len(names) != 3:
+        raise NearkinError(
+            f"The table of {quote(field)} has the columns {quote_some(names)}. Make it square, with the same values "
+            "down its first column and across its header, or give it the columns from, to and distance."
+        )
+    rest = (name for name in names if name not in named)
+    start, end, distance = (name or next(rest) for name in named)
+    return list(zip(table.text(start), table.text(end), distances(distance), strict=True))

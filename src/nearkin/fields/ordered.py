@@ -1,9 +1,10 @@
 """Bands and grades: values in an order, with even steps between them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,7 +20,8 @@ from nearkin.tables.labels import Labels, blanks_of, fold
 NAMED_LEVELS = 6
 
 _NOTHING = {"none", "no", "never", "zero", "new", "nil"}
-_FIGURE = re.compile(r"(?:(?<![^\s(\[<>=])-)?\d+(?:,\d{3})*(?:\.\d+)?")
+_FIGURE = re.compile(r"(?:(?<![^\s(\[<>=])-)?(?:\d+(?:,\d{3})*(?:\.\d+)?|\.\d+)(?:e-?\d+)?")
+_GROUPED = re.compile(r"[1-9][. ]\d{3}(?!\d)")  # perhaps thousands
 _BELOW = re.compile(r"<|≤|\b(?:less|fewer|under|below|up to)\b")
 _ABOVE = re.compile(r">|≥|\+|\b(?:more|over|above|greater|up)\b")
 _JOINING = re.compile(r"\b(?:to|than|or|and|inf)\b")
@@ -39,7 +41,9 @@ class Ordered(Field):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.levels is not None:
-            levels = list(map(str, self.levels)) if np.ndim(self.levels) == 1 else []  # type: ignore[arg-type]
+            levels = []
+            if isinstance(self.levels, Collection) and not isinstance(self.levels, str | set):
+                levels = list(map(str, self.levels))
             if not 1 < len(levels) == len(set(map(fold, levels))):
                 raise NearkinError(f"levels cannot be {quote(self.levels)}. List two values or more, each once.")
 
@@ -115,24 +119,34 @@ class FittedOrdered(Fitted):
 
 
 def _by_figures(names: Sequence[str], field: str) -> list[str]:
-    """Bands in order, where their figures leave no doubt of it."""
-    keys, units = {}, set()
-    for name in names:
-        text = fold(name)
-        if figure := _FIGURE.search(text):
-            side = -1 if _BELOW.search(text) else 2 if _ABOVE.search(text) else len(_FIGURE.findall(text)) - 1
-            keys[name] = float(figure[0].replace(",", "")), side
-            words = _JOINING.sub("", _ABOVE.sub("", _BELOW.sub("", text)))
-            units |= {word.removesuffix("s") for word in re.findall(r"[^\W\d]+", words)}
-        elif text.split()[0] in _NOTHING:
-            keys[name] = -np.inf, 0
-    if (
-        len(set(keys.values())) < len(names)
-        or len(units) > 1
-        or ("k" in units and not all("k" in fold(name) for name in names))
-    ):
+    """Bands in order, where their figures leave no doubt of it: they have one unit, and do not overlap."""
+    texts = [fold(name).replace("\u2212", "-") for name in names]
+    spans = dict(zip(names, map(_span, texts), strict=True))
+    units = {word.removesuffix("s") for text in texts for word in _unit_words(text)}
+    ordered = sorted((span, name) for name, span in spans.items() if span)
+    overlap = any(one[1] > other[0] or one == other for (one, _), (other, _) in pairwise(ordered))
+    is_scaled = units & {"k", "m"} and not all(_unit_words(text) for text in texts if text not in _NOTHING)
+    if len(ordered) < len(names) or overlap or len(units) > 1 or is_scaled:
         raise NearkinError(
             f"Cannot tell the order of {quote(field)}, which has {quote_some(names)}. Give it, as in "
             f'fields.Ordered(["low", "high"]) or --field "{field}=ordered,levels=low|high".'
         )
-    return sorted(names, key=keys.__getitem__)
+    return [name for _, name in ordered]
+
+
+def _span(text: str) -> tuple[float, float] | None:
+    """The ends of a band."""
+    figures = [float(figure.replace(",", "")) for figure in _FIGURE.findall(text)]
+    if text in _NOTHING:
+        return -np.inf, -np.inf
+    if len(figures) == 1:
+        return -np.inf if _BELOW.search(text) else figures[0], np.inf if _ABOVE.search(text) else figures[0]
+    if len(figures) == 2 and figures[0] <= figures[1] and not _GROUPED.search(text):
+        return figures[0], figures[1]
+    return None
+
+
+def _unit_words(text: str) -> list[str]:
+    for pattern in _FIGURE, _BELOW, _ABOVE, _JOINING:
+        text = pattern.sub(" ", "" if text in _NOTHING else text)
+    return re.findall(r"[^\W\d]+", text)

@@ -1,6 +1,5 @@
 """Places on the earth."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
@@ -12,14 +11,15 @@ import polars as pl
 from nearkin.arrays import Flags, Floats
 from nearkin.errors import NearkinError, notify, quote, quote_some
 from nearkin.fields.field import BLANK_COST, Facet, Field, Fitted, Notes, is_amount
-from nearkin.fields.postcode import read_postcodes, usual_digits
+from nearkin.fields.postcode import is_named_postcode, read_postcodes, usual_digits
 from nearkin.fields.ruler import FAR_OUTSIDE
 from nearkin.search import Term
 from nearkin.search.measures import Arc
 from nearkin.search.terms import IDLE
 from nearkin.tables import Cells, Reading, Source, Table, open_table
 from nearkin.tables.labels import words_of
-from nearkin.tables.numbers import read_numbers
+from nearkin.tables.numbers import is_blank, read_numbers
+from nearkin.tables.sources import path_of
 
 EARTH_RADIUS = 6371.0088  # the mean, in kilometers
 LATITUDES, LONGITUDES = {"lat", "latitude"}, {"lon", "long", "lng", "longitude"}
@@ -86,7 +86,7 @@ class Atlas:
     @classmethod
     def read(cls, source: Source, field: str) -> Self:
         if isinstance(source, Mapping) and not coordinate_pairs(map(str, source)):
-            if not all(np.shape(place) == (2,) for place in source.values()):
+            if not all(isinstance(one, Iterable) and [*map(is_amount, one)] == [True] * 2 for one in source.values()):
                 raise NearkinError(f"The table of {quote(field)} must give (latitude, longitude) for each code.")
             source = [{"code": str(code), "lat": north, "long": east} for code, (north, east) in source.items()]
         table = open_table(source, Reading(), [*LATITUDES, *LONGITUDES])
@@ -97,7 +97,7 @@ class Atlas:
                 f"The table of {quote(field)} needs a column of postcodes, a latitude and a longitude. "
                 f"It has {quote_some(table.columns)}."
             )
-        column = max(others, key=lambda name: any(part in name.lower() for part in ("zip", "post", "plz")))
+        column = max(others, key=lambda name: (is_named_postcode(name), table.text(name).str.contains("[0-9]").sum()))
         cells, digits = read_places(table, *pairs[0]), usual_digits(table, column)
         codes = read_postcodes(table, column, digits)
         if cells.unreadable is not None:
@@ -109,7 +109,7 @@ class Atlas:
         places = cells.values.struct.unnest().with_columns(code=codes).drop_nulls().unique()
         if len(repeated := places["code"].filter(places["code"].is_duplicated()).unique().sort()):
             notify(f"The table of {quote(field)} has several places for {quote_some(repeated)}. Their median holds.")
-        path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+        path = path_of(source)
         return cls(places.group_by("code").median().sort("code"), digits, path)
 
     def find(self, table: Table, column: str) -> Cells:
@@ -228,17 +228,31 @@ def coordinate_pairs(names: Iterable[str]) -> dict[str, tuple[str, str]]:
 
 def read_places(table: Table, latitude: str, longitude: str) -> Cells:
     """Two columns as one. Half a place is a blank."""
-    parts = [read_numbers(table, name)[0] for name in (latitude, longitude)]
+    parts = [_read_degrees(table, latitude, "N", "S"), _read_degrees(table, longitude, "E", "W")]
     north, east = (part.values.cast(pl.Float64).to_numpy() for part in parts)
     is_wrong = (np.abs(north) > 90) | (east < -180) | (east > 360)
     for part in parts:
         is_wrong |= part.unreadable is not None and part.unreadable.is_not_null().to_numpy()
-    is_blank = is_wrong | np.isnan(north + east)
-    degrees = {"latitude": np.where(is_blank, np.nan, north), "longitude": np.where(is_blank, np.nan, east)}
+    is_empty = is_wrong | np.isnan(north + east)
+    degrees = {"latitude": np.where(is_empty, np.nan, north), "longitude": np.where(is_empty, np.nan, east)}
     places = pl.DataFrame(degrees, nan_to_null=True).to_struct()
     if not is_wrong.any():
         return Cells(places)
     return Cells.of(places, table.text(latitude).fill_null("") + ", " + table.text(longitude).fill_null(""), is_wrong)
+
+
+def _read_degrees(table: Table, name: str, positive: str, negative: str) -> Cells:
+    """Numbers, which may have a degree sign, and a letter for the hemisphere before or after them."""
+    if table.column(name).dtype != pl.String:
+        return read_numbers(table, name)[0]
+    text, letter = table.text(name), f"([{positive}{negative}]?)"
+    parts = text.str.extract_groups(rf"(?i)^\s*{letter}\s*([0-9][0-9.,]*)\s*°?\s*{letter}\s*$").struct.unnest()
+    before, figure, after = (pl.nth(place) for place in range(3))
+    sign = pl.when((before + after).str.to_uppercase() == negative).then(pl.lit("-")).otherwise(pl.lit(""))
+    bare = parts.select(sign + figure).to_series().fill_null(text)
+    cells = read_numbers(replace(table, frame=table.frame.with_columns(bare.alias(table.require(name)))), name)[0]
+    is_wrong = (cells.values.is_null() | bare.str.contains("[A-DF-Za-df-z]")).fill_null(False) & ~is_blank(text)
+    return Cells.of(cells.values, text, is_wrong)
 
 
 def _degrees(values: pl.Series) -> tuple[Floats, Floats]:

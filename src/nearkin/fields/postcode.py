@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,7 +19,7 @@ from nearkin.tables.labels import UNSEEN, Labels, blanks_of, words_of
 LEVELS = {3: 0.1, 1: 0.5}
 ZIP_DIGITS = 5
 
-_POSTAL = re.compile(r"zip(code)?s?|post(al)?code|postal|plz")
+_POSTAL = re.compile(r"\b((zip|postal) ?(code|cd)?|post ?code|plz)s?$")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,8 +113,8 @@ class FittedPostcode(Fitted):
 
 
 def is_named_postcode(name: str) -> bool:
-    words = words_of(name)
-    return any(map(_POSTAL.fullmatch, [*words, *map("".join, pairwise(words))]))
+    """`zip` and `Billing postal code` are; `zip_population` and `income_by_zip` are not."""
+    return bool(_POSTAL.search(" ".join(words_of(name)))) and not {"by", "per", "in", "of"} & set(words_of(name))
 
 
 def read_postcodes(table: Table, name: str, digits: int) -> pl.Series:
@@ -127,7 +126,7 @@ def read_postcodes(table: Table, name: str, digits: int) -> pl.Series:
     if digits and text.str.contains(f"^[0-9]{{{digits}}}$").all():
         return text
     blanks = list(blanks_of(name, text.head(0), table.reading.missing))
-    bare = code.str.replace(r"^\s*([0-9]+)\.0+\s*$" if digits else "^()$", "$1").str.replace_all(r"[\s.\-\u2013]", "")
+    bare = code.str.replace(r"^\s*([0-9]+)\.00?\s*$" if digits else "^()$", "$1").str.replace_all(r"[\s.,\-\u2013]", "")
     is_blank = code.str.strip_chars().str.to_lowercase().is_in(blanks) | (bare == "")
     codes = text.to_frame("code").select(pl.when(~is_blank).then(bare.str.to_uppercase()))
     if digits:
@@ -140,7 +139,7 @@ def read_postcodes(table: Table, name: str, digits: int) -> pl.Series:
 
 def usual_digits(table: Table, name: str) -> int:
     """The length that a column's codes of digits had before any were cut or extended; 0 if it has none."""
-    codes = table.text(name).str.extract(r"^\s*([0-9][0-9 \-]*?)(?:\.0+)?\s*$").str.replace_all(r"\D", "")
+    codes = table.text(name).str.extract(r"^\s*([0-9][0-9 .,\-]*?)(?:\.00?)?\s*$").str.replace_all(r"\D", "")
     counts = np.bincount(codes.drop_nulls().str.len_bytes().to_numpy(), minlength=ZIP_DIGITS + 1)
     commonest = len(counts) - 1 - int(counts[::-1].argmax())
     is_cut = commonest < ZIP_DIGITS and (counts[ZIP_DIGITS] or "zip" in name.lower())
@@ -154,6 +153,7 @@ def _checked_levels(levels: Mapping[Any, Any]) -> dict[int, float]:
         if min(ordered) > 0 and all(map(is_amount, distances)) and distances == sorted(distances):
             return {length: float(distance) for length, distance in ordered.items()}
     raise NearkinError(
-        f"A postcode's levels cannot be {quote(levels)}. Give, as in {{3: 0.1, 1: 0.5}}, distances from 0 to 1 "
+        f"A postcode's levels cannot be {quote(levels)}. Give, as in {{3: 0.1, 1: 0.5}} or levels=3:0.1|1:0.5, "
+        "distances from 0 to 1 "
         "that grow as fewer characters agree."
     )

@@ -41,6 +41,9 @@ class Looks(StrEnum):
     NESTED = "not plain values"
 
 
+_MAY_BE_DEGREES = Looks.NUMBER, Looks.CATEGORY, Looks.ID  # the last two with letters for the hemisphere
+
+
 def recognize(table: Table, name: str) -> Looks:
     dtype = table.columns[name].dtype
     if dtype.is_nested() or isinstance(dtype, pl.Object | pl.Binary):
@@ -72,11 +75,12 @@ def recognize(table: Table, name: str) -> Looks:
 
 
 def recognize_places(table: Table, looks: Mapping[str, Looks]) -> dict[str, Place]:
-    """Each latitude beside its longitude, among columns of numbers, under a name that no column has."""
+    """Each latitude beside its longitude, under a name that no column has."""
     places = {}
-    for shared, pair in coordinate_pairs(name for name, look in looks.items() if look is Looks.NUMBER).items():
+    for shared, pair in coordinate_pairs(name for name, look in looks.items() if look in _MAY_BE_DEGREES).items():
         cells, name = read_places(table, *pair), f"{shared}_place".lstrip("_")
-        if cells.unreadable is None or cells.unreadable.count() <= max(1, STRAY_CELLS * len(table)):
+        strays = 0 if cells.unreadable is None else cells.unreadable.count()
+        if cells.values.struct[0].count() and strays <= max(1, STRAY_CELLS * len(table)):
             places[name if table.find(name) is None else "_".join(pair)] = Place(*pair)
     return places
 
@@ -93,7 +97,7 @@ def _recognize_lists(lists: pl.Series | None) -> Looks:
 
 def _are_zip_codes(text: pl.Series) -> bool:
     """Five digits, with any that a spreadsheet cut, or ZIP+4; and not all the same."""
-    known = text.filter(~is_blank(text)).str.strip_chars().str.strip_suffix(".0")
+    known = text.filter(~is_blank(text)).str.strip_chars().str.replace(r"\.0$|^(\d\d?)[.,\s](\d{3})$", "$1$2")
     strays = (~known.str.contains(r"^[0-9]{3,5}([- ]?[0-9]{4})?$")).sum()
     has_five = known.str.contains(r"^[0-9]{5}([- ]?[0-9]{4})?$").any()
     return has_five and strays <= STRAY_CELLS * len(known) and known.n_unique() > 1

@@ -14,7 +14,7 @@ from nearkin.search import Novel, Term
 from nearkin.search.wide import Form, Lists, Sparse
 from nearkin.tables import Cells, Table
 from nearkin.tables.labels import UNSEEN, Labels
-from nearkin.tables.lists import check_separator, read_lists
+from nearkin.tables.lists import check_separator, find_separator, read_lists
 
 HINTS, LEAST_ROWS = 24, 10  # so many of the commonest tags can have effects of their own
 
@@ -34,7 +34,8 @@ class Tags(Field):
         check_separator(self.separator)
 
     def fit(self, table: Table, name: str) -> tuple["FittedTags", Cells]:
-        values, separator = read_lists(table, name, self.separator)
+        separator = self.separator or find_separator(table, name)
+        values = read_lists(table, name, separator)
         field = FittedTags(name, self.weight, self.separator, separator, (), values)
         items = field._lists(values).items
         rows = np.bincount(items[items > 0] - 1, minlength=len(field.labels))
@@ -61,7 +62,7 @@ class FittedTags(Fitted):
         return [sets, *[Facet(Term(), is_hint=True)] * len(self.hints)]
 
     def read(self, table: Table) -> Cells:
-        return Cells(read_lists(table, self.name, self.separator)[0])
+        return Cells(read_lists(table, self.name, self.separator))
 
     def covering(self, values: pl.Series) -> Self:
         field = replace(self, history=values)

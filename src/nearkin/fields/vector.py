@@ -13,7 +13,7 @@ from nearkin.fields.field import BLANK_COST, Facet, Field, Fitted, Notes
 from nearkin.search import Novel, Points, Term
 from nearkin.search.wide import Form, Vectors
 from nearkin.tables import Cells, Table
-from nearkin.tables.lists import read_number_lists
+from nearkin.tables.lists import list_column, read_number_lists
 
 FORMS = {"cosine": Form.COSINE, "euclidean": Form.EUCLIDEAN}
 LARGEST = 1e100
@@ -41,7 +41,7 @@ class Vector(Field):
         if not lengths[1:].any():
             raise NearkinError(f"Column {quote(name)} of {table.name} holds no vector. Change its kind with --field.")
         length = len(lengths) - 1 - int(lengths[:0:-1].argmax())
-        cells = _checked(lists, length, self.distance)
+        cells = _as_written(_checked(lists, length, self.distance), table, name)
         return FittedVector(name, self.weight, self.distance, cells.values), cells
 
 
@@ -66,7 +66,7 @@ class FittedVector(Fitted):
         return [Facet(Term(blank=BLANK_COST, measure=self._measure), has_effect=False)]
 
     def read(self, table: Table) -> Cells:
-        return _checked(read_number_lists(table, self.name), self.length, self.distance)
+        return _as_written(_checked(read_number_lists(table, self.name), self.length, self.distance), table, self.name)
 
     def covering(self, values: pl.Series) -> Self:
         return replace(self, history=values)
@@ -126,6 +126,12 @@ def _checked(lists: pl.Series, length: int, distance: str) -> Cells:
     return (
         Cells.of(_only(arrays, is_right), _texts(_only(lists, is_wrong)), is_wrong) if is_wrong.any() else Cells(arrays)
     )
+
+
+def _as_written(cells: Cells, table: Table, name: str) -> Cells:
+    if cells.unreadable is None or list_column(table, name) is not None:
+        return cells
+    return Cells.of(cells.values, table.text(name), cells.unreadable.is_not_null())
 
 
 def _only(values: pl.Series, kept: Flags) -> pl.Series:

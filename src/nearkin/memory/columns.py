@@ -70,16 +70,14 @@ def assign_roles(table: Table, brief: Brief, *, is_learned: bool) -> Roles:
     looks = {name: recognize(table, name) for name in table.columns if name not in taken}
     if is_learned and time in looks:
         looks[time] = Looks.DATE if looks[time] is Looks.DATE else Looks.NUMBER
+    places = {name: place for name, place in recognize_places(table, looks).items() if name not in declared}
+    in_places = {column for name, place in places.items() for column in place.sources(name)}
+    looks = {name: look for name, look in looks.items() if name not in in_places}
     like_ids = sorted(name for name, look in looks.items() if look is Looks.ID)
     looks.pop(entity or "", None)  # it would differ for every neighbor, and its effect would be a leak
     if not is_learned:
         looks.pop(time or "", None)
-    for name, place in recognize_places(table, looks).items():
-        if name not in declared:
-            declared[name], looks = (
-                place,
-                {key: look for key, look in looks.items() if key not in place.sources(name)},
-            )
+    declared |= places
     declared |= {name: declare(name, look.value) for name, look in looks.items() if look in KINDS}
     set_aside |= {name: look.value for name, look in looks.items() if look not in KINDS}
     if not declared and Looks.CONSTANT not in looks.values():

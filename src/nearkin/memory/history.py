@@ -1,7 +1,7 @@
 """The past rows, in the user's own units, with the fields and the target that they were read by."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from nearkin.memory.cases import Cases
 from nearkin.memory.distances import coordinates_of
 from nearkin.memory.targets import Classes, Target, restore_target
 from nearkin.search import Guard, Points
+from nearkin.tables import Reading
 from nearkin.tables.joining import plain
 from nearkin.tables.labels import as_text, id_keys
 
@@ -38,7 +39,7 @@ class History:
     columns: tuple[str, ...]  # of the first table, in its order
     set_aside: Mapping[str, str]
     dropped: Mapping[str, dict[str, Any]]  # how those of them that were fields were declared
-    missing: tuple[str, ...] | None  # the user's own ways to write a blank, which later tables share
+    reading: Reading  # as the user gave it; later tables share only its ways to write a blank
     rows_read: int  # also those left out or forgotten, so that a row's number never changes
 
     def __len__(self) -> int:
@@ -116,7 +117,7 @@ class History:
             "columns": self.columns,
             "set_aside": self.set_aside,
             "dropped": self.dropped,
-            "missing": self.missing,
+            "reading": asdict(self.reading),
             "rows_read": self.rows_read,
         }
 
@@ -133,6 +134,6 @@ class History:
             tuple(settings["columns"]),
             settings["set_aside"],
             settings["dropped"],
-            None if settings["missing"] is None else tuple(settings["missing"]),
+            Reading.of(settings["reading"]),
             settings["rows_read"],
         )

@@ -7,13 +7,14 @@ import polars as pl
 
 from nearkin.arrays import Flags
 from nearkin.errors import NearkinError, counted, notify, quote, quote_some
+from nearkin.fields.amount import FittedAmount
 from nearkin.fields.field import Fitted
 from nearkin.fields.guards import Entity, FittedGuard, Time
 from nearkin.memory.columns import Brief, assign_roles
 from nearkin.memory.history import ID, MASS, OUTCOME, ROW, History, stored_name
 from nearkin.memory.targets import fit_target
 from nearkin.search import Guard
-from nearkin.tables import Cells, Table
+from nearkin.tables import Cells, Reading, Table
 from nearkin.tables.joining import join
 
 
@@ -42,13 +43,14 @@ class _Intake:
             others = f", and {counted(len(rows) - 1, 'more row')} like it" * (len(rows) > 1)
             raise NearkinError(
                 f"In {where} of {self.table.name}{others}: {field.name} {quote(cells.unreadable[rows[0]])} "
-                f"{field.fault}. Mend that, or make the cell a blank with --missing."
+                f"{field.fault}. Mend that{', learn again with it' * bool(self.first_row)}, "
+                "or make the cell a blank with --missing."
             )
         _report_unreadable(self.table, field, cells)
         self.rows[stored_name(field)] = cells.values
 
 
-def first_history(table: Table, brief: Brief, distance: str | None) -> History:
+def first_history(table: Table, brief: Brief, distance: str | None, reading: Reading) -> History:
     name = None if brief.target is None else table.require(brief.target)
     if not len(table):
         raise NearkinError(f"{table.name} has no rows to learn from.")
@@ -86,7 +88,7 @@ def first_history(table: Table, brief: Brief, distance: str | None) -> History:
         tuple(table.columns),
         roles.set_aside,
         {},
-        table.reading.missing,
+        reading,
         len(table),
     )
 
@@ -124,13 +126,18 @@ def read_fields(history: History, table: Table) -> list[Cells]:
     for field in history.fields:
         if isinstance(field, FittedGuard) and table.find(field.column) is None:
             columns.append(field.unknown(table, history.values(field).dtype))
-        elif time and field.sources == time.sources and table.find(time.column) is None:
-            latest = history.values(time).arg_max()
-            columns.append(Cells(history.values(field).gather(np.full(len(table), latest))))
+        elif time and field.sources == time.sources and isinstance(field, FittedAmount):
+            cells = field.read(table) if table.find(time.column) else Cells(history.values(field).clear(len(table)))
+            columns.append(Cells(_or_latest(cells.values, history.values(field))))  # the guard has the note
         else:
             columns.append(_read(field, table))
             _report_unreadable(table, field, columns[-1])
     return columns
+
+
+def _or_latest(times: pl.Series, past: pl.Series) -> pl.Series:
+    times = times.cast(pl.Float64).fill_nan(None) if times.dtype.is_numeric() else times
+    return times.fill_null(past.max())
 
 
 def _read(field: Fitted, table: Table) -> Cells:

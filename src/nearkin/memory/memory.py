@@ -85,11 +85,13 @@ class Memory:
             keep: Shrink the memory to this many rows (an int) or this share (a float).
             settings: A TOML file of these options, as `write_settings` makes. Those given here come first.
         """
+        if not isinstance(fields, Mapping | None):
+            raise NearkinError('fields gives a kind for each name, as in {"zip": "postcode"}.')
         given = {"target": target, "task": task, "positive": positive, "id": id, "time": time, "entity": entity}
         given |= {"ignore": _listed(ignore), "fields": dict(fields or {}), "distance": distance, "combine": combine}
         given |= {"k": k, "adjust": adjust, "balance": balance, "keep": keep}
         brief, wishes, how = with_settings(given | reading, settings)
-        model = train(first_history(open_table(table, how, brief.named()), brief, wishes.distance), wishes)
+        model = train(first_history(open_table(table, how, brief.named()), brief, wishes.distance, how), wishes)
         for warning in model.quality.warnings if model.quality else ():
             notify(warning)
         return cls(model)
@@ -273,6 +275,6 @@ def _listed(names: str | Sequence[str] | None) -> list[str]:
 
 def _open(source: Source, model: Model, options: ReadingOptions) -> Table:
     history, reading = model.history, Reading.of(options)
-    if reading.missing is None and history.missing is not None:
-        reading = replace(reading, missing=history.missing)
+    if reading.missing is None and history.reading.missing is not None:
+        reading = replace(reading, missing=history.reading.missing)
     return open_table(source, reading, history.columns)

@@ -63,6 +63,7 @@ def prediction_columns(questions: Questions, request: Request) -> tuple[list[pl.
     columns += match_and_note(questions, answers)
     if request.reasons:
         effects = model.reasons.effects(questions.coordinates, outputs_of(model, answers))
+        effects[np.isnan(answers.nearest_distance)] = 0  # with no neighbor, they had no part in the answer
         columns += model.reasons.columns([cells.values for cells in questions.cells], effects, request.reasons)
     if request.neighbors:
         columns += nearest_names(questions, request.neighbors)

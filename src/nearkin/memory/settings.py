@@ -33,7 +33,7 @@ def write_settings(model: Model, path: PathLike) -> None:
     declared |= {field.name: field.declaration() for field in history.compared}
     for choices in declared.values():
         if isinstance(choices.get("table"), str):  # a path, which a settings file gives from its own folder
-            choices["table"] = os.path.relpath(Path(choices["table"]).expanduser(), Path(path).expanduser().parent)
+            choices["table"] = os.path.relpath(choices["table"], Path(path).expanduser().parent)
     settings = {
         "target": target and target.name,
         "task": target and target.task,
@@ -41,7 +41,7 @@ def write_settings(model: Model, path: PathLike) -> None:
         "id": history.id,
         **{guard.value: field.column for guard in Guard if (field := history.guard(guard))},
         "ignore": [name for name in history.set_aside if name not in declared],
-        "missing": history.missing,
+        **asdict(history.reading),
         **asdict(model.wishes),
         "fields": dict(sorted(declared.items())),
     }
@@ -92,7 +92,9 @@ def _read(path: PathLike) -> dict[str, Any]:
         choices = choices if isinstance(choices, dict) else {"kind": choices}
         if isinstance(choices.get("table"), str):
             choices["table"] = os.path.normpath(file.parent / Path(choices["table"]).expanduser())
-        declared[name] = declare(name, choices.pop("kind", "(no kind)"), **choices)
+        if "kind" not in choices:
+            raise NearkinError(f'In {path}, the field {quote(name)} needs its kind, as in kind = "number".')
+        declared[name] = declare(name, choices.pop("kind"), **choices)
     return settings
 
 

@@ -23,23 +23,30 @@ def list_column(table: Table, name: str) -> pl.Series | None:
     return cells.alias("cells").arr.to_list() if isinstance(cells.dtype, pl.Array) else cells.alias("cells")
 
 
-def read_lists(table: Table, name: str, separator: str | None) -> tuple[pl.Series, str | None]:
-    """A column as lists of trimmed text, with null for a blank cell; and the separator, if any showed."""
+def find_separator(table: Table, name: str) -> str | None:
+    """The first of the usual separators that a column of text has, outside brackets."""
+    if list_column(table, name) is not None:
+        return None
+    text = table.text(name).filter(~table.text(name).str.contains(r"^\s*[\[{]"))
+    return next((mark for mark in SEPARATORS if text.str.contains(mark, literal=True).any()), None)
+
+
+def read_lists(table: Table, name: str, separator: str | None) -> pl.Series:
+    """A column as lists of trimmed text, with null for a blank. With no separator, each cell shows its own."""
     lists = list_column(table, name)
     if lists is None:
         text = table.text(name).str.strip_chars()
         blanks = list(blanks_of(name, text.head(0), table.reading.missing))
         text = text.set(text.str.to_lowercase().is_in(blanks).fill_null(True), None)
-        if text.drop_nulls().str.contains(r"(?s)^[\[{].*[\]}]$").all():  # as Python, NumPy and JSON write one
-            items = text.str.extract_all(r"""'[^']*'|"[^"]*"|[^\s,\[\]{}][^,\[\]{}]*""")
-            lists = items.list.eval(pl.element().str.strip_chars("'\""))
-        else:
-            separator = separator or next(
-                (mark for mark in SEPARATORS if text.str.contains(mark, literal=True).any()), None
-            )
-            lists = text.str.split(separator or SEPARATORS[0])
+        cell = pl.first()
+        is_bracketed = cell.str.contains(r"(?s)^[\[{].*[\]}]$")  # as Python, NumPy and JSON write a list
+        items = cell.str.extract_all(r"""'[^']*'|"[^"]*"|[^\s,\[\]{}][^,\[\]{}]*""")
+        split = pl.when(is_bracketed).then(items.list.eval(pl.element().str.strip_chars("'\"")))
+        for mark in [separator] if separator else SEPARATORS:
+            split = split.when(cell.str.contains(mark, literal=True)).then(cell.str.split(mark))  # type: ignore[assignment]
+        lists = text.to_frame("cells").select(split.otherwise(cell.str.split(separator or "|"))).to_series()
     item = pl.element().cast(pl.String).str.strip_chars()
-    return lists.list.eval(item.filter(item != "")), separator
+    return lists.list.eval(item.filter(item != ""))
 
 
 def read_number_lists(table: Table, name: str) -> pl.Series:
@@ -48,7 +55,6 @@ def read_number_lists(table: Table, name: str) -> pl.Series:
     if lists is None:
         text = table.text(name)
         text = text.set(is_blank(text), None)
-        if text.str.contains(r"[|;]").any():  # then a comma is a decimal mark
-            text = text.str.replace_all(",", ".", literal=True)
+        text = text.str.replace_all(",", ".").zip_with(text.str.contains("[|;]"), text)  # there it is a decimal mark
         lists = text.str.extract_all(r"[^\s,;|\[\](){}]+")
     return lists if lists.dtype == pl.List(pl.Float32) else lists.cast(pl.List(pl.Float64), strict=False)

@@ -40,6 +40,8 @@ class Reading:
             raise NearkinError(f'separator cannot be {quote(separator)}. Give one character, or "tab".')
         if decimal not in (None, ".", ","):
             raise NearkinError(f'decimal cannot be {quote(decimal)}. Give "." or ",".')
+        if options.get("dayfirst") not in (None, True, False):
+            raise NearkinError(f"dayfirst cannot be {quote(options.get('dayfirst'))}. Give true or false.")
         if isinstance(missing, str | int | float):
             missing = [missing]
         markers = None if missing is None else tuple(map(str, missing))

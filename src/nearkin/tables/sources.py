@@ -47,6 +47,11 @@ def open_table(source: Source, reading: Reading, expected: Sequence[str] = ()) -
     raise NearkinError(f"A table is a path, or a Polars, pandas or Arrow frame, not a {type(source).__name__}.")
 
 
+def path_of(source: Source) -> str | None:
+    """The full path of a table that is a file."""
+    return str(Path(source).expanduser().absolute()) if isinstance(source, str | os.PathLike) else None
+
+
 def _open_file(path: str, reading: Reading, expected: Sequence[str]) -> Table:
     """A file's first bytes give its format, so standard input and misnamed files work too."""
     name = "standard input" if path == "-" else path
