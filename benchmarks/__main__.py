@@ -6,7 +6,19 @@ import subprocess
 import sys
 from importlib.metadata import version
 
-NAMES = ("tables", "million", "threads", "one_row", "first_run", "accuracy", "predicting", "keeping", "kinds")
+NAMES = (
+    "tables",
+    "million",
+    "threads",
+    "one_row",
+    "first_run",
+    "accuracy",
+    "predicting",
+    "keeping",
+    "kinds",
+    "coding",
+    "many_texts",
+)
 THREAD_SETTINGS = ("NEARKIN_THREADS", "POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 PINS_AN_OLD_BLAS_KERNEL = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 

@@ -20,11 +20,15 @@ SEARCH_TABLES = (
 )
 
 
-def index(folder):
+def folder_of(name):
     if "NEARKIN_DATA" not in os.environ:
-        print("\nSkipped a benchmark: set NEARKIN_DATA to the folder of public tables (see docs/benchmarks.md).")
+        print("\nSkipped a benchmark: set NEARKIN_DATA to the folder of public data (see docs/benchmarks.md).")
         sys.exit(0)
-    root = Path(os.environ["NEARKIN_DATA"]) / folder
+    return Path(os.environ["NEARKIN_DATA"]) / name
+
+
+def index(folder):
+    root = folder_of(folder)
     entries = json.loads((root / "index.json").read_text())
     return {name: entry | {"path": root / entry["file"]} for name, entry in entries.items()}
 

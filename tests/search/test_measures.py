@@ -6,7 +6,9 @@ import pytest
 
 from nearkin.search import MATCH, Guard, Index, LeftOut, Points, Term, Terms
 from nearkin.search.measures import Arc, Around, Tabled
-from nearkin.search.wide import Form, Lists, Sparse, Vectors
+from nearkin.search.sparse import Lists, Sparse
+from nearkin.search.vectors import Vectors
+from nearkin.search.wide import Form
 
 # Each maker gives a measure, one that knows the queries, the coordinates, and every gap as query x row.
 
@@ -59,7 +61,7 @@ def sets(random, rows, queries):
     holds[:stored, -3:], holds[:stored, 1] = False, True
 
     def lists(some):
-        return Lists(np.append(0, some.sum(axis=1).cumsum()), some.nonzero()[1].copy(), np.ones(some.sum()))
+        return Lists(np.append(0, some.sum(axis=1).cumsum()), some.nonzero()[1].astype(np.int32), np.ones(some.sum()))
 
     codes, places = wide_codes(random, rows, queries, stored)
     these, those = holds[places[rows:], None], holds[places[:rows]]

@@ -58,6 +58,9 @@ def predict(
     ] = None,
     top: Annotated[int | None, Option(metavar="N", help="Give only the N highest rows.")] = None,
     coverage: Annotated[float | None, Option(metavar="SHARE", help="What low and high should cover; 0.8.")] = None,
+    precision: Annotated[
+        float | None, Option(metavar="SHARE", help="Answer only where this precision is reached; mark the rest.")
+    ] = None,
     neighbors: Annotated[int, Option(metavar="N", help="Name the N nearest past cases of each row.")] = 0,
     carry: Carry = None,
     *,
@@ -75,6 +78,7 @@ def predict(
         threshold=threshold,
         top=top,
         coverage=coverage,
+        precision=precision,
         carry=carry or (),
         **reading.keywords(),
     )
@@ -139,6 +143,7 @@ def evaluate(
     screen.print(*map(harmless, str(evaluation).splitlines()), sep="\n")
     tables = {
         "Actual against predicted": evaluation.confusion if 0 < len(evaluation.pairs) <= SHOWN_PAIRS else None,
+        "By code": evaluation.by_code if evaluation.codes else None,
         "Gains": evaluation.gains if evaluation.found else None,
         "Loss for each k": evaluation.by_k,
         "Learning curve": evaluation.learning_curve,

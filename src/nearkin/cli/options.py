@@ -43,7 +43,7 @@ class Learning:
     """The options of `Memory.learn`."""
 
     target: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")] = None
-    task: Annotated[str | None, Option(metavar="KIND", help="class or number.")] = None
+    task: Annotated[str | None, Option(metavar="KIND", help="class, number or codes.")] = None
     positive: Annotated[str | None, Option(metavar="CLASS", help="The class that lift and reasons speak of.")] = None
     id: Annotated[str | None, Option(metavar="COLUMN", help="The column that names a row.")] = None
     time: Annotated[str | None, Option(metavar="COLUMN", help="Only earlier rows may be neighbors.")] = None
@@ -58,7 +58,9 @@ class Learning:
         ),
     ] = None
     distance: Annotated[str | None, Option(metavar="NAME", help="learned, sum, mean, euclidean or auto.")] = None
-    combine: Annotated[str | None, Option(metavar="NAME", help="kernel, equal, inverse or median.")] = None
+    combine: Annotated[
+        str | None, Option(metavar="NAME", help="kernel, ridge, equal, inverse, similarity or median.")
+    ] = None
     k: Annotated[int | None, Option("-k", "--k", metavar="N", help="The number of neighbors.")] = None
     adjust: Annotated[bool | None, Option("--adjust/--no-adjust", help="Adjust comparables, or not.")] = None
     balance: Annotated[bool | None, Option("--balance", help="Keep as many rows of each class.")] = None

@@ -88,6 +88,8 @@ def show_columns(screen: "Console", columns: Sequence[tuple[str, Sequence[str], 
 
 
 def _texts(cells: "pl.Series") -> list[str]:
+    if cells.dtype.base_type().__name__ == "List":
+        return ["" if cell is None else "|".join(_texts(cell)) for cell in cells]
     spec = _float_format(cells.drop_nulls().to_list()) if cells.dtype.is_float() else ""
     return ["" if cell is None else format(cell, spec) for cell in cells.to_list()]
 

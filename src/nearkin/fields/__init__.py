@@ -3,6 +3,7 @@
 from nearkin.fields.category import Category
 from nearkin.fields.cycle import Cycle
 from nearkin.fields.date import Date
+from nearkin.fields.embedding import Embedding
 from nearkin.fields.field import Field
 from nearkin.fields.lookup import Lookup
 from nearkin.fields.number import Number
@@ -11,12 +12,14 @@ from nearkin.fields.place import Place
 from nearkin.fields.postcode import Postcode
 from nearkin.fields.solicitation import Solicitation
 from nearkin.fields.tags import Tags
+from nearkin.fields.text import Text
 from nearkin.fields.vector import Vector
 
 __all__ = [
     "Category",
     "Cycle",
     "Date",
+    "Embedding",
     "Field",
     "Lookup",
     "Number",
@@ -25,5 +28,6 @@ __all__ = [
     "Postcode",
     "Solicitation",
     "Tags",
+    "Text",
     "Vector",
 ]

@@ -72,11 +72,11 @@ class Fitted(ABC):
 
     @abstractmethod
     def coordinates(self, values: pl.Series) -> Sequence[NDArray[Any]]:
-        """One coordinate for each facet."""
+        """One coordinate for each facet, for values of the history."""
 
-    def novel(self, values: pl.Series) -> Novel:
-        """Its wide measures, once they know these values."""
-        return {}
+    def ask(self, values: pl.Series) -> tuple[Sequence[NDArray[Any]], Novel]:
+        """The same for rows that are asked about, and its wide measures once they know those values."""
+        return self.coordinates(values), {}
 
     def notes(self, values: pl.Series, coordinates: Floats) -> Notes:
         """What is odd about each value that is."""
@@ -122,6 +122,7 @@ class Field(ABC):
     """The user's choices for one field. Its `weight` says how much it counts: by default that is learned, or 1."""
 
     weight: float | None = None
+    takes_columns: ClassVar[bool] = True  # a column that it reads under another name is then no field of its own
 
     def __post_init__(self) -> None:
         if self.weight is not None:

@@ -16,7 +16,7 @@ from nearkin.fields.number import FittedNumber, Number
 from nearkin.fields.recognition import Looks, kind_of
 from nearkin.search import Guard, Term
 from nearkin.tables import Cells, Table
-from nearkin.tables.labels import UNSEEN, blanks_of, id_keys
+from nearkin.tables.labels import UNSEEN, blanks_of, id_keys, places_among
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,8 +121,8 @@ class Entity(FittedGuard):
 
     def coordinates(self, values: pl.Series) -> list[Floats]:
         keys = _keys(values)
-        places, beyond = (self._known.search_sorted(keys, side).to_numpy().astype(float) for side in ("left", "right"))
-        return [np.where(keys.is_null().to_numpy(), np.nan, np.where(beyond > places, places, UNSEEN))]
+        places = places_among(self._known, keys)
+        return [np.where(keys.is_null().to_numpy(), np.nan, np.where(places < len(self._known), places, UNSEEN))]
 
     def texts(self, values: pl.Series) -> pl.Series:
         return values

@@ -9,6 +9,7 @@ from nearkin.errors import NearkinError, quote
 from nearkin.fields.category import Category, FittedCategory
 from nearkin.fields.cycle import Cycle, FittedCycle
 from nearkin.fields.date import Date, FittedDate
+from nearkin.fields.embedding import Embedding, FittedEmbedding
 from nearkin.fields.field import Field, Fitted
 from nearkin.fields.guards import Entity, Time
 from nearkin.fields.lookup import FittedLookup, Lookup
@@ -18,6 +19,7 @@ from nearkin.fields.place import FittedPlace, Place
 from nearkin.fields.postcode import FittedPostcode, Postcode
 from nearkin.fields.solicitation import FittedSolicitation, Solicitation
 from nearkin.fields.tags import FittedTags, Tags
+from nearkin.fields.text import FittedText, Text
 from nearkin.fields.vector import FittedVector, Vector
 
 _PAIRS: list[tuple[type[Field], type[Fitted]]] = [
@@ -32,6 +34,8 @@ _PAIRS: list[tuple[type[Field], type[Fitted]]] = [
     (Solicitation, FittedSolicitation),
     (Tags, FittedTags),
     (Vector, FittedVector),
+    (Text, FittedText),
+    (Embedding, FittedEmbedding),
 ]
 KINDS = {fitted.kind: field for field, fitted in _PAIRS}
 _FITTED: list[type[Fitted]] = [Time, Entity, *(fitted for _, fitted in _PAIRS)]

@@ -8,6 +8,7 @@ import polars as pl
 
 from nearkin.fields.place import Place, coordinate_pairs, read_places
 from nearkin.fields.postcode import is_named_postcode
+from nearkin.fields.words import UNSPACED
 from nearkin.tables import Table
 from nearkin.tables.dates import has_date_shape
 from nearkin.tables.labels import Labels, as_text, blanks_of, words_of
@@ -20,6 +21,7 @@ DISTINCT_IN_A_NAMED_ID = 0.5
 LONG_COUNTER = 200  # a shorter run of whole numbers may be ages or years, unless it starts at 0 or 1
 STRAY_CELLS = 0.05  # the share of a column of numbers or dates that may be something else
 MANY_VALUES = 20  # with more distinct numbers than this, even many stray cells do not make a category
+FEW_WORDS, MANY_WORDS = 2.5, 6  # a name has two
 SAMPLE = 2000
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "pk", "pid", "identifier"}
@@ -35,6 +37,7 @@ class Looks(StrEnum):
     POSTCODE = "postcode"
     TAGS = "tags"
     VECTOR = "vector"
+    TEXT = "text"
     ID = "looks like an id"
     CONSTANT = "the same in every row"
     EMPTY = "empty"
@@ -51,6 +54,8 @@ def recognize(table: Table, name: str) -> Looks:
     if is_named_postcode(name) and _are_zip_codes(table.text(name)):
         return Looks.POSTCODE
     cells, kind = table.column(name), kind_of(table, name)
+    if kind is Looks.CATEGORY and cells.dtype == pl.String and not is_named_id(name) and _is_prose(cells):
+        return Looks.TEXT
     if kind is Looks.NUMBER:
         cells = read_numbers(table, name)[0].values.cast(pl.Float64).fill_nan(None)
     elif kind is Looks.CATEGORY and cells.n_unique() <= ENOUGH_TO_TELL:
@@ -93,6 +98,18 @@ def _recognize_lists(lists: pl.Series | None) -> Looks:
         is_even = usual.value_counts()["count"].max() >= len(usual) - max(1, STRAY_CELLS * len(usual))  # type: ignore[operator]
         return Looks.VECTOR if is_even else Looks.NESTED
     return Looks.TAGS if isinstance(lists.dtype.inner, pl.String | pl.Categorical | pl.Enum) else Looks.NESTED
+
+
+def _is_prose(text: pl.Series) -> bool:
+    """Several words in a cell, which seldom repeats; or many, in more forms than a category has."""
+    counts = text.alias("text").drop_nulls().value_counts()
+    sample = counts["text"] if counts.height <= SAMPLE else counts.bottom_k(SAMPLE, by=pl.col("text").hash())["text"]
+    words = sample.str.slice(0, 200).str.count_matches(rf"[{UNSPACED}]{{2}}|(?:^|\s)\W*\p{{L}}").to_numpy()
+    is_varied = 2 * counts.height > text.count() and counts.height > 1
+    return bool(
+        len(words)
+        and (words.mean() >= FEW_WORDS if is_varied else words.mean() >= MANY_WORDS and counts.height > MANY_VALUES)
+    )
 
 
 def _are_zip_codes(text: pl.Series) -> bool:

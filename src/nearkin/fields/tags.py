@@ -7,14 +7,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Floats, order_by, owners_of, starts_of
+from nearkin.arrays import Floats, entries_of, order_by, owners_of, starts_of
 from nearkin.errors import counted, quote_some
 from nearkin.fields.field import BLANK_COST, Facet, Field, Fitted, Notes
 from nearkin.search import Novel, Term
-from nearkin.search.wide import Form, Lists, Sparse
+from nearkin.search.sparse import Lists, Sparse
+from nearkin.search.wide import Form
 from nearkin.tables import Cells, Table
-from nearkin.tables.labels import UNSEEN, Labels
-from nearkin.tables.lists import check_separator, find_separator, read_lists
+from nearkin.tables.labels import UNSEEN, Labels, places_among
+from nearkin.tables.lists import as_lists, check_separator, find_separator, read_lists
 
 HINTS, LEAST_ROWS = 24, 10  # so many of the commonest tags can have effects of their own
 
@@ -58,7 +59,7 @@ class FittedTags(Fitted):
 
     @cached_property
     def facets(self) -> list[Facet]:
-        sets = Facet(Term(blank=BLANK_COST, measure=self._stored[1]), has_effect=False)
+        sets = Facet(Term(blank=BLANK_COST, measure=self.measure), has_effect=False)
         return [sets, *[Facet(Term(), is_hint=True)] * len(self.hints)]
 
     def read(self, table: Table) -> Cells:
@@ -72,16 +73,15 @@ class FittedTags(Fitted):
     def coordinates(self, values: pl.Series) -> list[Floats]:
         lists, known = self._lists(values), self._stored[0]
         keys, rows = _keys(lists), owners_of(lists.starts)
-        places = known.search_sorted(keys).to_numpy().astype(np.int64)
-        is_stored = pl.concat([known, pl.Series([""])])[places] == keys
-        columns = [np.where(is_stored, places, ~np.arange(len(values)))]
+        places = places_among(known, keys)
+        columns = [np.where(places < len(known), places, ~np.arange(len(values)))]
         for tag in self.hints:
             item = -1 if tag is None else self.labels.code(tag) + 1
             columns.append(np.bincount(rows[lists.items == item], minlength=len(values)))
         return [np.where(values.is_null().to_numpy(), np.nan, column) for column in columns]
 
-    def novel(self, values: pl.Series) -> Novel:
-        return {self._stored[1]: replace(self._stored[1], novel=self._lists(values))}
+    def ask(self, values: pl.Series) -> tuple[list[Floats], Novel]:
+        return self.coordinates(values), {self.measure: replace(self.measure, novel=self._lists(values))}
 
     def notes(self, values: pl.Series, coordinates: Floats) -> Notes:
         lists = self._lists(values)
@@ -112,12 +112,21 @@ class FittedTags(Fitted):
         separators = settings["own_separator"], settings["separator"]
         return cls(settings["name"], settings["weight"], *separators, tuple(settings["hints"]), values)
 
+    @property
+    def measure(self) -> Sparse:
+        """Its stored values are the history's distinct sets, in which a tag's item is 1 more than its code."""
+        return self._stored[1]
+
     @cached_property
     def _stored(self) -> tuple[pl.Series, Sparse]:
         """The history's distinct sets: their keys, in order, and their measure."""
         lists = self._lists(self.history.drop_nulls())
         firsts = _keys(lists).to_frame("key").with_row_index().unique("key").sort("key")
-        return firsts["key"], Sparse(Form.JACCARD, lists.take(firsts["index"].to_numpy().astype(np.int64)))
+        rows = firsts["index"].to_numpy().astype(np.int64)
+        items = lists.items[entries_of(lists.starts, rows)]
+        return firsts["key"], Sparse(
+            Form.JACCARD, Lists(starts_of(np.diff(lists.starts)[rows]), items, np.ones(len(items)))
+        )
 
     def _lists(self, values: pl.Series) -> Lists:
         """Item 0 stands for the empty set. The history's tags follow, and then any others."""
@@ -130,10 +139,13 @@ class FittedTags(Fitted):
         rows, items = np.append(np.arange(len(sizes)).repeat(sizes), empty), np.append(codes + 1, 0 * empty)
         order = order_by(rows, items)
         order = order[(np.diff(rows[order], prepend=-1) | np.diff(items[order], prepend=-1)) != 0]
-        return Lists(starts_of(np.bincount(rows[order], minlength=len(sizes))), items[order], np.ones(len(order)))
+        return Lists(
+            starts_of(np.bincount(rows[order], minlength=len(sizes))),
+            items[order].astype(np.int32),
+            np.ones(len(order)),
+        )
 
 
 def _keys(lists: Lists) -> pl.Series:
     """Each set as one text."""
-    entries = pl.DataFrame({"row": owners_of(lists.starts), "item": lists.items}).set_sorted("row")
-    return entries.group_by("row", maintain_order=True).agg(pl.col("item").cast(pl.String))["item"].list.join(" ")
+    return as_lists(lists.starts, pl.Series(lists.items).cast(pl.String)).list.join(" ")

@@ -11,7 +11,8 @@ from nearkin.arrays import Flags, Floats
 from nearkin.errors import NearkinError, check_choice, counted, quote
 from nearkin.fields.field import BLANK_COST, Facet, Field, Fitted, Notes
 from nearkin.search import Novel, Points, Term
-from nearkin.search.wide import Form, Vectors
+from nearkin.search.vectors import Vectors
+from nearkin.search.wide import Form
 from nearkin.tables import Cells, Table
 from nearkin.tables.lists import list_column, read_number_lists
 
@@ -78,8 +79,8 @@ class FittedVector(Fitted):
         codes[is_known] = np.where(stored >= 0, stored, ~is_known.nonzero()[0])
         return [codes]
 
-    def novel(self, values: pl.Series) -> Novel:
-        return {self._measure: replace(self._measure, novel=self._matrix(values))}
+    def ask(self, values: pl.Series) -> tuple[list[Floats], Novel]:
+        return self.coordinates(values), {self._measure: replace(self._measure, novel=self._matrix(values))}
 
     def notes(self, values: pl.Series, coordinates: Floats) -> Notes:
         return self._blank_notes(np.isnan(coordinates[:, 0]), self.history.has_nulls())

@@ -5,6 +5,7 @@ far, and many steps are then taken on those neighbors and on the last few rounds
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,13 @@ class Problem:
     classes: int
     adjustment: Adjustment | None  # which goes by the last axis
     k: int
+    holds: Flags | None = None  # row x code, where a row can have several
+
+    @cached_property
+    def rates(self) -> Floats:
+        if self.holds is None:
+            return np.bincount(self.outcomes.astype(np.int64)) / len(self.outcomes)
+        return np.asarray(self.holds.mean(axis=0))
 
 
 class Weights(NamedTuple):
@@ -104,9 +112,11 @@ def descend(problem: Problem, rounds: int, earlier: Weights | None) -> Weights:
 def _batch(problem: Problem, rows: Integers, neighbors: Integers, totals: Floats) -> _Batch:
     costs = problem.terms.costs(problem.asked, rows.repeat(neighbors.shape[1]), problem.stored, neighbors.ravel())
     truth, values = problem.outcomes[rows], problem.outcomes[neighbors]
-    if problem.classes:
-        rates = np.bincount(problem.outcomes.astype(np.int64)) / len(problem.outcomes)
-        truth, values = rates[truth.astype(np.int64)], (values == truth[:, None]).astype(np.float64)
+    if problem.holds is not None:  # one of its codes, drawn by lot, stands for each row
+        codes = (problem.holds[rows] * np.random.default_rng(rows).random(problem.holds[rows].shape)).argmax(axis=1)
+        truth, values = problem.rates[codes], 1.0 * problem.holds[neighbors, codes[:, None]]
+    elif problem.classes:
+        truth, values = problem.rates[truth.astype(np.int64)], (values == truth[:, None]).astype(np.float64)
     gaps = problem.asked[rows, -1:] - problem.stored[neighbors, -1]
     singles = np.minimum(costs, 1e15, out=np.empty(costs.shape, np.float32))
     return _Batch(truth, singles, values, gaps, np.isinf(totals).nonzero())

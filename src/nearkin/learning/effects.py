@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from nearkin.arrays import Floats
+from nearkin.arrays import Flags, Floats
 from nearkin.learning.additive import Fit, inverse_of, refine
 from nearkin.learning.bases import Basis, Shape, basis_of
 from nearkin.learning.design import Design, slot_edges
@@ -42,6 +42,7 @@ class Effects:
         outcomes: Floats,
         classes: int,
         earlier: "Effects | None" = None,
+        holds: Flags | None = None,
     ) -> "Effects":
         """The model without rules. An amount is modeled in logs if that suits it, or as it was `earlier`."""
         most = np.clip(LEVEL_SLOTS // max(shapes.count(Shape.LEVELS), 1), FEWEST_LEVELS, MOST_LEVELS)
@@ -54,7 +55,7 @@ class Effects:
             return cls(coordinates, bases, priors, (), design, targets, Fit.start(targets, logistic), in_logs, spread)
 
         if classes:
-            targets = (outcomes[:, None] == np.arange(classes == 2, classes)).astype(np.float64)
+            targets = np.array(outcomes[:, None] == np.arange(classes == 2, classes) if holds is None else holds, float)
             return begun(targets if logistic else _standardized(targets)[0]).refined(FIRST_STEPS)
         tries = []
         for in_logs in (earlier.in_logs,) if earlier else (False, True) if outcomes.min() > 0 else (False,):

@@ -15,7 +15,7 @@ from nearkin.learning.descent import Problem, Weights, descend
 from nearkin.learning.effects import Effects
 from nearkin.learning.peers import Peers
 from nearkin.learning.space import AS_GIVEN, OVERALL, PLAIN, Adjustment, Axis, Space
-from nearkin.search import Term
+from nearkin.search import Term, Terms
 
 EFFECT_AXES, OVERALL_AXES = 2, 8  # with many classes, effects are reduced to their leading directions
 START_TOTAL = {"class": 3.0, "number": 6.0}  # the first weights sum to this, mostly in proportion to the effects
@@ -53,6 +53,7 @@ class Sample:
     classes: int
     k: int
     adjust: bool
+    holds: Flags | None = None  # row x code, in the place of outcomes where a row can have several
 
     @property
     def shapes(self) -> list[Shape]:
@@ -82,7 +83,9 @@ def study_further(lesson: Lesson, sample: Sample, kept: Integers) -> Lesson:
 
 
 def _fit(sample: Sample, earlier: Effects | None) -> Effects:
-    return Effects.of(sample.coordinates, sample.shapes, sample.outcomes, sample.classes, earlier).with_found_rules()
+    return Effects.of(
+        sample.coordinates, sample.shapes, sample.outcomes, sample.classes, earlier, sample.holds
+    ).with_found_rules()
 
 
 def _weigh(sample: Sample, model: Effects, earlier: Weights | None, rounds: int) -> Lesson:
@@ -100,7 +103,7 @@ def _weigh(sample: Sample, model: Effects, earlier: Weights | None, rounds: int)
     usual[:-1:2][is_fixed[:-1:2]] = [weight for weight in fixed if weight is not None]
     k, outcomes = min(sample.k, MOST_PEERS), sample.outcomes
     problem = Problem(
-        stored, asked, space.terms, groups, usual, is_fixed, outcomes, sample.classes, space.adjustment, k
+        stored, asked, space.terms, groups, usual, is_fixed, outcomes, sample.classes, space.adjustment, k, sample.holds
     )
     weights = descend(problem, rounds, earlier)
 
@@ -131,12 +134,12 @@ def make_space(lesson: Lesson, sample: Sample, adjusted_on: int) -> Space:
 
 
 def effects_by_class(model: Effects, classes: int) -> Floats:
-    return np.hstack([-model.centered, model.centered]) if classes == 2 else model.centered
+    return np.hstack([-model.centered, model.centered]) if model.centered.shape[1] < classes else model.centered
 
 
 def _unweighted(sample: Sample, model: Effects) -> tuple[Space, Integers]:
     """A space in which every term has weight 1, and the group of each of its axes."""
-    directions = max(sample.classes - 1, 1)
+    directions = max(sample.classes - (sample.holds is None), 1)
     tables = np.zeros((len(model.centered), 1 + min(EFFECT_AXES, directions)))
     axes, groups, leader = [], [], 0
     for place, (column, basis, span) in enumerate(zip(sample.columns, model.bases, model.spans, strict=True)):
@@ -146,7 +149,7 @@ def _unweighted(sample: Sample, model: Effects) -> tuple[Space, Integers]:
                 tables[span, PLAIN] = np.append(np.mean(basis.trends(values), axis=0), 0)
                 axes.append(Axis(place, PLAIN, Term(blank=BLANK_GAP)))
             else:
-                axes.append(Axis(place, AS_GIVEN, column.term))
+                axes.append(Axis(place, AS_GIVEN, _with_usual_blank(sample, place)))
             groups.append(2 * (leader := leader if column.follows else place))
         # With only two values, the difference in effect would repeat the plain one.
         if column.weight is None and slots + (basis.positions(values) == slots).any() > 2:
@@ -164,6 +167,17 @@ def _unweighted(sample: Sample, model: Effects) -> tuple[Space, Integers]:
     groups += [2 * len(sample.columns)] * (len(axes) - len(groups))
     space = Space(model.bases, model.rules, tables, axes, effects_by_class(model, sample.classes), 0.0, adjustment)
     return space, np.array(groups)
+
+
+def _with_usual_blank(sample: Sample, place: int) -> Term:
+    """A column's own term. Unless the user set its weight, a blank is no nearer than rows usually are."""
+    column, rows = sample.columns[place], np.arange(min(PAIRS, len(sample.outcomes)))
+    if column.term.measure is None or column.weight is not None:
+        return column.term
+    terms = Terms.of(one.term._replace(blank=np.nan) for one in sample.columns)
+    costs = terms.measured(place, sample.coordinates, rows, sample.coordinates, np.roll(rows, 1))
+    usual = costs[~np.isnan(costs)]
+    return column.term._replace(blank=max(column.term.blank, usual.mean()) if len(usual) else column.term.blank)
 
 
 def _leading(covariance: Floats, count: int) -> Floats:

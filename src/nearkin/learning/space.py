@@ -56,6 +56,17 @@ class Space:
     prior: float  # the weight of the base rate in a vote, where the nearest neighbor has 1
     adjustment: Adjustment | None
 
+    @classmethod
+    def as_given(cls, terms: Sequence[Term], classes: int) -> Self:
+        """The space of columns that have no effects, under these terms."""
+        bases, axes = (
+            [Levels(np.zeros(0, np.int64))] * len(terms),
+            [Axis(column, AS_GIVEN, term) for column, term in enumerate(terms)],
+        )
+        return cls(
+            bases, (), np.zeros((1 + len(terms), 1)), axes, np.zeros((1 + len(terms), max(classes, 1))), 0.0, None
+        )
+
     @cached_property
     def terms(self) -> Terms:
         return Terms.of(axis.term for axis in self.axes)

@@ -57,15 +57,6 @@ class Misses:
         scaled = errors / cls([], floor, is_relative)._widths(answers)
         return cls(np.quantile(scaled, LEVELS, method="weibull").tolist(), floor, is_relative)
 
-    @classmethod
-    def cover_in_turn(cls, answers: Answers, outcomes: Floats, is_relative: bool) -> Flags:
-        """Whether each half's outcomes lie in the ranges that the other half's misses give."""
-        halves, covered = np.array_split(np.arange(len(outcomes)), 2), []
-        for half, other in halves, halves[::-1]:
-            misses = cls.of(answers.of_rows(other), outcomes[other], is_relative)
-            covered.append(misses.covers(answers.of_rows(half), outcomes[half]))
-        return np.concatenate(covered)
-
     def ranges(self, answers: Answers, coverage: float) -> tuple[Floats, Floats]:
         """Ends that hold the estimate between them, and leave out as many outcomes on each side."""
         below, above = np.interp([(1 - coverage) / 2, (1 + coverage) / 2], LEVELS, self.quantiles).tolist()

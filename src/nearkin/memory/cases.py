@@ -7,8 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Floats, Integers, order_by, places_in, starts_of
+from nearkin.arrays import Floats, Integers, entries_of, order_by, places_in, starts_of
 from nearkin.search import LeftOut, Points
+from nearkin.search.sparse import Lists
 from nearkin.tables.labels import id_keys
 
 
@@ -55,13 +56,14 @@ class Cases:
     outcomes: Floats  # a number, or the number of a class; zeros with no target
     ids: pl.Series | None
     masses: Floats  # how many rows of the original history each stands for in a vote
+    sets: Lists | None = None  # with codes, an outcome is the number of one of these
 
     def __len__(self) -> int:
         return len(self.outcomes)
 
     def subset(self, rows: Integers) -> "Cases":
         ids = None if self.ids is None else self.ids[rows]
-        return Cases(self.points.subset(rows), self.outcomes[rows], ids, self.masses[rows])
+        return Cases(self.points.subset(rows), self.outcomes[rows], ids, self.masses[rows], self.sets)
 
     def shuffled(self, classes: int) -> Integers:
         """The rows in a random order that depends on neither their given order nor the classes' names."""
@@ -75,6 +77,14 @@ class Cases:
         order = content.argsort()
         codes, places = self.outcomes[order].astype(np.int64), content[order].astype(np.float64)
         return places_in(order_by(*(np.bincount(codes, places**power, classes) for power in range(3))))
+
+    def classes_of(self, rows: Integers) -> tuple[Integers, Integers]:
+        """Each pair of a place among these rows, and a class or code that it has."""
+        outcomes = self.outcomes[rows].astype(np.int64)
+        if self.sets is None:
+            return np.arange(len(rows)), outcomes
+        places = np.arange(len(rows)).repeat(np.diff(self.sets.starts)[outcomes])
+        return places, self.sets.items[entries_of(self.sets.starts, outcomes)].astype(np.int64)
 
     def coordinates(self, rows: Integers) -> Floats:
         return self.points.coordinates.take(self.points.of_row[rows], axis=0)

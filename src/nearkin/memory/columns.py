@@ -66,7 +66,10 @@ def assign_roles(table: Table, brief: Brief, *, is_learned: bool) -> Roles:
     _refuse_two_roles({"the target": [target], "the id": [id], "a field": read})
     _refuse_two_roles({"the target": [target], "a field": read, "ignored": list(set_aside)})
     _refuse_two_roles({"the target": [target], "the time": [time], "the entity": [entity]})
-    taken = {target, id, *set_aside, *read}
+    consumed = (
+        table.require(one) for name, kind in declared.items() if kind.takes_columns for one in kind.sources(name)
+    )
+    taken = {target, id, *set_aside, *declared, *consumed}
     looks = {name: recognize(table, name) for name in table.columns if name not in taken}
     if is_learned and time in looks:
         looks[time] = Looks.DATE if looks[time] is Looks.DATE else Looks.NUMBER

@@ -5,28 +5,28 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Floats
+from nearkin.arrays import Flags, Floats, Integers
 from nearkin.errors import NearkinError
 from nearkin.memory.choosing import compare
+from nearkin.memory.coding import assign
 from nearkin.memory.intake import with_outcomes
 from nearkin.memory.method import KS, Wishes
 from nearkin.memory.model import Model
 from nearkin.memory.quality import Quality
 from nearkin.memory.questions import Questions
 from nearkin.memory.recipe import Recipe
-from nearkin.search import Novel
 from nearkin.tables import Table
 from nearkin.threads import one_blas_thread
 
 PARTS = (8, 4, 2)  # the learning curve has an eighth, a quarter and half of the rows, and then all
 LEAST_ROWS = 10
 WORTH_MORE = 0.01  # the share of the loss that doubling the history must save
-CURVE_ROWS = 20_000  # of the table; more would only slow the curves
+CURVE_ROWS, RIDGE_ROWS = 20_000, 2000  # of the table; more would only slow the curves
 
 
 @dataclass(frozen=True)
 class Evaluation(Quality):
-    """`Quality` on a table of your own, with two curves. Their `loss` is the log loss or the RMSE.
+    """`Quality` on a table of your own, with two curves. Their `loss` is the log loss, the RMSE, or for codes Brier's.
 
     Attributes:
         by_k: The loss for each `k`.
@@ -49,25 +49,27 @@ def evaluate(model: Model, table: Table) -> Evaluation:
         raise NearkinError("This memory has no target, so there is nothing to evaluate. Learn with --target.")
     table.require(history.target.name, "Evaluating needs the outcomes.")
     table, values = with_outcomes(history, table)
-    questions, outcomes = Questions.read(table, model), history.target.outcomes(values)
+    questions = Questions.read(table, model)
     answers = reasoner.answer(questions.queries)
-    if not (has_answer := ~np.isnan(answers.nearest_distance)).any():
+    if not answers.is_given.any():
         raise NearkinError(f"{table.name} has no row with both an outcome and a neighbor to evaluate on.")
-    answers, known = answers.of_rows(has_answer), outcomes[has_answer]
-    covered = model.misses.covers(answers, known) if model.misses else None
-    quality = Quality.of(answers, known, covered, history, reasoner)
+    outcomes: Floats | Flags
+    if history.codes:
+        truth, names = history.codes.truth(values)
+        assigned = assign(answers.shares, reasoner.base_rates, reasoner.method.threshold)
+        quality, outcomes = Quality.of_codes(assigned, truth, names, reasoner.base_rates), truth[:, : reasoner.classes]
+    else:
+        outcomes = history.target.outcomes(values)
+        answers, known = answers.of_rows(answers.is_given), outcomes[answers.is_given].astype(np.float64)
+        covered = model.misses.covers(answers, known) if model.misses else None
+        quality = Quality.of(answers, known, covered, history, reasoner)
 
-    rows = np.arange(0, len(table), -(-len(table) // CURVE_ROWS))
-    coordinates, ids = questions.coordinates[rows], None if questions.ids is None else questions.ids[rows]
-    ks = sorted(
-        {k for k in (*KS, 200, 400) if k <= min(len(history), max(KS[-1], 2 * reasoner.method.k))} | {reasoner.method.k}
-    )
-    novel = questions.queries.novel
-    rivals = [replace(reasoner, method=replace(reasoner.method, k=k), built=reasoner.index) for k in ks]
-    losses = compare(rivals, reasoner.queries(coordinates, ids, novel), outcomes[rows])
-    curve = _losses_with_less(model, coordinates, ids, novel, outcomes[rows]) | {
-        len(history): losses[ks.index(reasoner.method.k)]
-    }
+    k, is_ridge = reasoner.method.k, reasoner.method.combine == "ridge"
+    rows = np.arange(0, len(table), -(-len(table) // (RIDGE_ROWS if is_ridge else CURVE_ROWS)))
+    ks = sorted({k, *(one for one in (*KS, 200, 400) if one <= min(len(history), max(KS[-1], 2 * k)))})
+    rivals = [replace(reasoner, method=replace(reasoner.method, k=one), built=reasoner.index) for one in ks]
+    losses = compare(rivals, questions.put_to(reasoner, rows), outcomes[rows])
+    curve = _losses_with_less(questions, rows, outcomes[rows]) | {len(history): losses[ks.index(k)]}
     return Evaluation(
         **vars(quality),
         by_k=pl.DataFrame({"k": ks, "loss": losses}),
@@ -76,17 +78,17 @@ def evaluate(model: Model, table: Table) -> Evaluation:
     )
 
 
-def _losses_with_less(
-    model: Model, coordinates: Floats, ids: pl.Series | None, novel: Novel, outcomes: Floats
-) -> dict[int, float]:
-    method, losses = model.reasoner.method, {}
-    k, adjust = None if "k" in model.chosen else method.k, model.reasoner.distance.adjustment is not None
-    recipe = Recipe(model.history, Wishes(method.distance, method.combine, k, adjust))
+def _losses_with_less(questions: Questions, rows: Integers, outcomes: Floats | Flags) -> dict[int, float]:
+    model, losses = questions.model, {}
+    method, adjust = model.reasoner.method, model.reasoner.distance.adjustment is not None
+    recipe = Recipe(
+        model.history, Wishes(method.distance, method.combine, None if "k" in model.chosen else method.k, adjust)
+    )
     for size in (len(model.history) // part for part in PARTS):
         if size >= LEAST_ROWS:
-            draft = recipe.draft(recipe.order[:size])
-            queries = draft.reasoner.queries(coordinates.take(draft.columns, axis=1), ids, novel)
-            losses[size] = float(compare([draft.reasoner], queries, outcomes)[0])
+            less = recipe.draft(recipe.order[:size]).reasoner
+            less = replace(less, method=replace(less.method, sharpness=method.sharpness, prior=method.prior))
+            losses[size] = float(compare([less], questions.put_to(less, rows), outcomes)[0])
     return losses
 
 

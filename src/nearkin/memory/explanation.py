@@ -10,14 +10,16 @@ import polars as pl
 from nearkin.arrays import Flags, Floats
 from nearkin.errors import NearkinError, harmless, quote
 from nearkin.fields.number import FittedNumber
+from nearkin.fields.prose import FittedProse
+from nearkin.fields.text import FittedText
 from nearkin.memory.method import checked_count
-from nearkin.memory.neighbors import Lines, distance_parts, find_lines, kilometers, neighbor_columns
+from nearkin.memory.neighbors import Lines, distance_parts, find_lines, kilometers, neighbor_columns, shared_words
 from nearkin.memory.predictions import Request, prediction_columns
 from nearkin.memory.questions import Questions
 from nearkin.memory.reasons import phrase
 from nearkin.tables.labels import id_keys
 
-REASONS, DIFFERENCES = 3, 2
+REASONS, DIFFERENCES, VOTERS = 3, 2, 3
 NOTABLE = 0.1  # of the distance at which a match is far; a field that adds less makes no difference
 WIDER = 30
 
@@ -77,12 +79,16 @@ def explain(questions: Questions, row: int) -> Explanation:
     name = f"row {row}" if question.ids is None else str(question.ids[0]).strip()
     answer = {column.name: column[0] for column in prediction_columns(question, Request())[0]}
     voters = find_lines(question, None)
-    if not len(voters.rows):
-        raise NearkinError(f"No row of the memory may be a neighbor of {name}, so there is nothing to explain.")
     neighbors = pl.DataFrame(neighbor_columns(question, voters, by_field=True))
+    if not len(voters.rows):
+        sentence = f"{name}: no past case has a say, since {answer['note']}."
+        return Explanation([sentence], _side_by_side(question, name, []), neighbors)
     outcomes = question.model.reasoner.cases.outcomes
     sides: dict[str, Callable[[Floats], Flags]]
-    if history.classes:
+    if history.codes:
+        output, sides = history.classes.index(answer["prediction"][0]), {"of all": lambda past: past == past}
+        sentences = _codes_in_words(question, name, answer, voters)
+    elif history.classes:
         shares = [answer[f"p_{label}"] for label in history.classes]
         output = int(np.argmax(shares)) if history.positive is None else history.positive
         label = history.classes[output]
@@ -110,10 +116,32 @@ def _vote_in_words(question: Questions, name: str, output: int, share: float, ag
     against = f"{ratio:.1f} times the usual" if ratio >= 1.5 else "against the usual"
     kept = "" if (question.model.reasoner.cases.masses == 1).all() else " that the memory keeps"
     claim = f"{history.target.name} is {label}"
+    cases = "similar cases with a say" if question.model.reasoner.method.combine == "ridge" else "most similar cases"
     return [
         f"{name}: {_percent(share)} likely that {claim}, {against} {_percent(usual)}.",
-        f"{agree.sum():,} of the {len(agree):,} most similar cases{kept} were {label}.",
+        f"{agree.sum():,} of the {len(agree):,} {cases}{kept} were {label}.",
     ]
+
+
+def _codes_in_words(question: Questions, name: str, answer: dict[str, pl.Series], voters: Lines) -> list[str]:
+    """For each code, the cases that voted for it and the words that they share with this one."""
+    history, given = question.model.history, dict(zip(answer["prediction"], answer["scores"], strict=True))
+    places, codes = question.model.reasoner.cases.classes_of(voters.rows)
+    sentences = [f"{name}: {', '.join(f'{code} ({score:.2f})' for code, score in given.items())}."]
+    for code in given:
+        backers = voters.where(places[codes == history.classes.index(code)])
+        sentences.append(f"{code}: {len(backers.rows):,} of the {len(voters.rows):,} cases with a say have it.")
+        for place in np.argsort(-backers.weights, kind="stable")[:VOTERS]:
+            line = backers.where(np.array([place]))
+            parts = _name(question, line), f"weight {line.weights[0]:.2f}", *_sharing(question, line)
+            sentences.append(f"  {', '.join(parts)}")
+    return sentences
+
+
+def _sharing(question: Questions, line: Lines) -> list[str]:
+    texts = (field for field in question.model.history.compared if isinstance(field, FittedText))
+    words = (shared_words(question, field, line)[0] for field in texts)
+    return [f"sharing {', '.join(map(quote, some))}" if len(some) else "sharing no whole word" for some in words]
 
 
 def _estimate_in_words(question: Questions, name: str, answer: dict[str, float], neighbors: pl.DataFrame) -> list[str]:
@@ -156,7 +184,7 @@ def _closest(question: Questions, lines: Lines, is_on_side: Callable[[Floats], F
         if k >= len(outcomes):
             return None
         lines = find_lines(question, k := k * WIDER)
-    return Lines._make(values[found[:1]] for values in lines)
+    return lines.where(found[:1])
 
 
 def _case_in_words(question: Questions, side: str, line: Lines) -> str:
@@ -166,11 +194,18 @@ def _case_in_words(question: Questions, side: str, line: Lines) -> str:
     for field in sorted(history.compared, key=lambda field: -parts[field.name][0]):
         theirs = phrase(field, history.values(field)[line.rows])[0]
         is_notable = parts[field.name][0] > NOTABLE * question.model.precedents.far
-        if is_notable and field.name not in places and theirs != phrase(field, question.values(field))[0]:
+        is_plain = field.name not in places and not isinstance(field, FittedProse)
+        if is_notable and is_plain and theirs != phrase(field, question.values(field))[0]:
             differences.append(theirs)
     how = [f"{_about(far)} km away{f' in {name}' * (len(places) > 1)}" for name, far in places.items()]
+    how += _sharing(question, line)
     how += [f"with {' and '.join(differences[:DIFFERENCES])}"] if differences else []
-    return f"Closest {side}: {_name(question, line)}, {', '.join(how) or 'almost identical'}."
+    return f"Closest {side}: {_name(question, line)}, {', '.join(how) or _likeness(question, line)}."
+
+
+def _likeness(question: Questions, line: Lines) -> str:
+    has_prose = any(isinstance(field, FittedProse) for field in question.model.history.compared)
+    return f"at distance {line.distances[0]:.2g}" if has_prose else "almost identical"
 
 
 def _name(question: Questions, line: Lines) -> str:
@@ -196,7 +231,10 @@ def _side_by_side(question: Questions, name: str, closest: list[Lines]) -> pl.Da
     add(name, ["?"] * len(outcome) + [field.texts(cells.values)[0] for field, cells in pairs])
     for line in closest:
         value = float(reasoner.cases.outcomes[line.rows[0]])
-        shown = [history.classes[int(value)] if history.classes else FittedNumber.show(value)] if outcome else []
+        if history.codes:
+            shown = history.codes.shown(np.array([value])).list.join("|").to_list()
+        else:
+            shown = [history.classes[int(value)] if history.classes else FittedNumber.show(value)] if outcome else []
         add(_name(question, line), shown + [field.texts(history.values(field)[line.rows])[0] for field, _ in pairs])
     return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
 

@@ -15,7 +15,7 @@ from nearkin.fields.field import Fitted
 from nearkin.fields.guards import FittedGuard
 from nearkin.memory.cases import Cases
 from nearkin.memory.distances import coordinates_of
-from nearkin.memory.targets import Classes, Target, restore_target
+from nearkin.memory.targets import Classes, Codes, Target, restore_target
 from nearkin.search import Guard, Points
 from nearkin.tables import Reading
 from nearkin.tables.joining import plain
@@ -76,7 +76,7 @@ class History:
 
     def with_fields(self, kept: Sequence[Fitted], reasons: Mapping[str, str]) -> Self:
         """This history with its other fields set aside."""
-        gone = {stored_name(field): field for field in self.fields if field not in kept}
+        gone = {stored_name(field): field for field in self.fields if field.name in reasons}
         dropped = {field.name: field.covering(self.values(field).head(0)).declaration() for field in gone.values()}
         rows = pl.DataFrame([cells for cells in self.rows if cells.name not in gone])
         return replace(self, rows=rows, fields=tuple(kept), set_aside={**self.set_aside, **reasons}, dropped=dropped)
@@ -94,12 +94,27 @@ class History:
     def cases(self, points: Points) -> Cases:
         outcomes = self.target.outcomes(self.rows[OUTCOME]) if self.target else np.zeros(len(self))
         masses = self.rows[MASS].to_numpy() if MASS in self.rows else np.ones(len(self))
-        return Cases(points, outcomes, None if self.id is None else self.rows[ID], masses)
+        return Cases(
+            points,
+            outcomes,
+            None if self.id is None else self.rows[ID],
+            masses,
+            self.codes.sets if self.codes else None,
+        )
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """Their names, if the target has classes."""
-        return self.target.labels.names if isinstance(self.target, Classes) else ()
+        """Their names, if the target has classes or codes."""
+        return self.target.labels.names if isinstance(self.target, Classes | Codes) else ()
+
+    @property
+    def codes(self) -> Codes | None:
+        return self.target if isinstance(self.target, Codes) else None
+
+    @property
+    def groups(self) -> int:
+        """The distinct classes or sets of codes; 0 for a number."""
+        return len(self.codes.sets.starts) - 1 if self.codes else len(self.classes)
 
     @property
     def positive(self) -> int | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from nearkin.arrays import Floats, Integers
 from nearkin.fields.field import Fitted
+from nearkin.fields.prose import FittedProse
 from nearkin.learning.bases import Levels
 from nearkin.learning.space import OVERALL, Adjustment, Space
 from nearkin.memory.distances import PlainDistance, add_by_owner, facets_of, owners_of_columns
@@ -99,6 +100,19 @@ class LearnedDistance:
 
 
 Distance: TypeAlias = PlainDistance | LearnedDistance
+
+
+def is_all_prose(fields: Sequence[Fitted]) -> bool:
+    are_prose = [isinstance(field, FittedProse) for field in fields if field.weight != 0]
+    return bool(are_prose) and all(are_prose)
+
+
+def prose_total(distance: Distance) -> float:
+    """The total between two rows that share no text, and are otherwise the same."""
+    measures = [
+        facet.term.measure for field in distance.fields if isinstance(field, FittedProse) for facet in field.facets
+    ]
+    return sum(term.blank for term in distance.terms if term.measure in measures)
 
 
 def _labels(fields: Sequence[Fitted]) -> list[Labels | None]:

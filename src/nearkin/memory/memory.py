@@ -70,7 +70,7 @@ class Memory:
         Args:
             table: The past cases.
             target: The column to predict. With none, the memory only finds similar rows.
-            task: `"class"` or `"number"`.
+            task: `"class"`, `"number"`, or `"codes"` for several in a row.
             positive: The class that AUC, lift, thresholds and reasons speak of; the rarer of two by default.
             id: The column that names a row.
             time: A column of dates or numbers. Only earlier rows may be neighbors, and the latest judge quality.
@@ -78,7 +78,7 @@ class Memory:
             ignore: Columns to leave out.
             fields: How to compare some columns, as in `{"zip": "postcode", "age": fields.Number(weight=2)}`.
             distance: `"learned"`, `"sum"`, `"mean"`, `"euclidean"`, or `"auto"` for the best of those three.
-            combine: `"kernel"`, `"equal"`, `"inverse"` (weights of 1 / (1 + distance)) or `"median"`.
+            combine: `"kernel"`, `"ridge"`, `"equal"`, `"inverse"`, `"similarity"` or `"median"`.
             k: The number of neighbors.
             adjust: Whether to adjust each neighbor's amount for how it differs, as is done by default.
             balance: Keep as many rows of each class. Probabilities stay true to the whole history.
@@ -105,24 +105,27 @@ class Memory:
         threshold: float | None = None,
         top: int | None = None,
         coverage: float | None = None,
+        precision: float | None = None,
         carry: str | Sequence[str] = (),
         **reading: Unpack[ReadingOptions],
     ) -> Result:
         """An answer for each row of a table, in its order.
 
         After the id (or `row`) come `prediction` and, for classes, `confidence`, `p_<class>` and `tied`, or
-        for a number `low` and `high`. With no target there is only the `distance` to the nearest past row.
+        for a number `low` and `high`, or for codes their `scores`.
+        With no target there is only the `distance` to the nearest past row.
         Then `match` says how near the precedents are, and `note` names anything odd about the row.
 
         Args:
             reasons: Give so many of the fields that most raise or lower each answer, as `reason_1` and on.
             neighbors: Name so many of the nearest past rows, as `neighbor_1` and on.
-            threshold: Predict the positive class from this probability on.
+            threshold: Predict the positive class, or any code, from this share on.
             top: Give only so many rows: those with the highest probability, estimate or distance.
             coverage: The share of outcomes to fall between `low` and `high`; 0.8 by default.
+            precision: Answer only where the classes or codes reach this precision, and mark the rest for `review`.
             carry: Columns of the table to copy into the result.
         """
-        model, request = self._model, Request(reasons, neighbors, threshold, top, coverage)
+        model, request = self._model, Request(reasons, neighbors, threshold, top, coverage, precision)
         request.check_against(model)
         questions = Questions.read(_open(table, model, reading), model)
         columns, rows = prediction_columns(questions, request)
@@ -231,7 +234,7 @@ class Memory:
 
     @property
     def task(self) -> str | None:
-        """`"class"` or `"number"`."""
+        """`"class"`, `"number"` or `"codes"`."""
         target = self._model.history.target
         return target.task if target else None
 

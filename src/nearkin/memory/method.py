@@ -1,9 +1,13 @@
 """The settings that turn a history into answers: those that the user gave, and those in force."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 
 from nearkin.errors import NearkinError, check_choice, quote
+from nearkin.fields.field import Fitted
+from nearkin.fields.prose import FittedProse
+from nearkin.memory.coding import THRESHOLD
 from nearkin.memory.distances import PLAIN_DISTANCES
 from nearkin.memory.history import History
 from nearkin.memory.votes import COMBINATIONS
@@ -13,6 +17,7 @@ KS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100)
 K_WITHOUT_TARGET = 5
 KERNEL_K = {"number": 30, "class": 100, "class, many rows": 150}
 MANY_ROWS = 2000  # from here on, the noise of a vote of 100 outweighs the blur of a wider one
+RIDGE_K, MOST_RIDGE_K = 50, 200
 LEAST_TO_LEARN = 5
 
 
@@ -21,6 +26,11 @@ class Method:
     distance: str
     combine: str
     k: int
+    reach: float = 1.0  # of a ridge: the distance over which similarity falls by a factor of e
+    penalty: float = 0.2  # of a ridge: the larger, the less its neighbors share
+    sharpness: float = 1.0  # of a ridge's vote among classes, and the weight of the base rates in it
+    prior: float = 0.0
+    threshold: float = THRESHOLD  # for a further code
 
     def __post_init__(self) -> None:
         check_choice("distance", self.distance, DISTANCES)
@@ -68,9 +78,11 @@ class Wishes:
             raise NearkinError('combine="median" needs a target that is a number. Choose another.')
         if self.adjust and not (is_number and self.learns(history) and self.combine != "median"):
             raise NearkinError("adjust needs a target that is a number, the learned distance, and an average.")
-        if self.balance and not history.classes:
+        if self.k and self.k > MOST_RIDGE_K and self.methods(history, history.fields)[0].combine == "ridge":
+            raise NearkinError(f'combine="ridge" takes a k up to {MOST_RIDGE_K}. Lower it, or choose another.')
+        if self.balance and (history.codes or not history.classes):
             raise NearkinError("balance evens out classes, and the target has none. Use keep to shrink it.")
-        if self.size(len(history)) < max(len(history.classes), 1):
+        if self.size(len(history)) < (1 if history.codes else max(len(history.classes), 1)):
             raise NearkinError(f"keep={self.keep} leaves too few rows: each class needs one, and a memory too.")
 
     def learns(self, history: History) -> bool:
@@ -79,7 +91,9 @@ class Wishes:
         return is_possible and self.distance in (None, "learned")
 
     def adjusts(self, history: History) -> bool:
-        return not history.classes and (self.combine in (None, "kernel") if self.adjust is None else self.adjust)
+        return not history.classes and (
+            self.combine in (None, "kernel", "ridge") if self.adjust is None else self.adjust
+        )
 
     def size(self, rows: int) -> int:
         """The most rows to keep, out of so many."""
@@ -92,12 +106,16 @@ class Wishes:
         task = "number" if not history.classes else "class, many rows" if rows >= MANY_ROWS else "class"
         return self.k or min(KERNEL_K[task], rows)
 
-    def methods(self, history: History) -> list[Method]:
-        """The methods to choose among, the plainest first."""
+    def methods(self, history: History, fields: Sequence[Fitted]) -> list[Method]:
+        """The methods to choose among for some of its fields, the plainest first."""
         plain = [self.distance] if self.distance in PLAIN_DISTANCES else PLAIN_DISTANCES
         if history.target is None:
             return [Method(plain[0], self.combine or "equal", self.k or min(K_WITHOUT_TARGET, self.size(len(history))))]
         learns = self.learns(history)
+        has_prose = any(isinstance(field, FittedProse) and field.weight != 0 for field in fields)
+        if self.combine == "ridge" or (self.combine is None and has_prose):
+            k = self.k or min(RIDGE_K, self.size(len(history)))
+            return [Method(distance, "ridge", k) for distance in (["learned"] if learns else plain)]
         if learns and self.combine in (None, "kernel"):
             return [Method("learned", "kernel", self.kernel_k(history))]
         return [

@@ -7,8 +7,9 @@ from nearkin.arrays import Flags, Floats
 LEAST_PROBABILITY = 0.001  # log loss clips here, or one unanimous wrong vote would make it infinite
 DECILES = np.arange(1, 11) / 10
 
-NAMES = {"log_loss": "log loss", "auc": "AUC", "rmse": "RMSE", "mae": "MAE"}
+NAMES = {"log_loss": "log loss", "auc": "AUC", "rmse": "RMSE", "mae": "MAE", "f1": "F1", "macro_f1": "macro F1"}
 _FORMATS = {"accuracy": ".1%", "coverage": ".0%", "log_loss": ".3f", "auc": ".3f", "lift": ".1f"}
+_FORMATS |= dict.fromkeys(("f1", "macro_f1", "precision", "recall"), ".3f")
 
 
 def show(metric: str, value: float) -> str:

@@ -17,6 +17,7 @@ from nearkin.memory.method import Method, Wishes
 from nearkin.memory.quality import Quality
 from nearkin.memory.reasoner import Reasoner
 from nearkin.memory.reasons import Reasons
+from nearkin.memory.routing import Routing
 from nearkin.search import Points
 from nearkin.tables.labels import fold
 
@@ -29,6 +30,7 @@ class Model:
     chosen: tuple[str, ...]  # the settings that leave-one-out chose
     precedents: Precedents
     misses: Misses | None
+    routing: Routing | None
     quality: Quality | None
 
     @cached_property
@@ -67,6 +69,7 @@ class Model:
             "chosen": self.chosen,
             "precedents": asdict(self.precedents),
             "misses": self.misses and asdict(self.misses),
+            "routing": self.routing and asdict(self.routing),
             "quality": self.quality and asdict(self.quality),
         }
 
@@ -83,6 +86,7 @@ class Model:
             tuple(settings["chosen"]),
             Precedents(**settings["precedents"]),
             settings["misses"] and Misses(**settings["misses"]),
+            settings["routing"] and Routing(**settings["routing"]),
             settings["quality"] and Quality(**settings["quality"]),
         )
 
@@ -90,7 +94,9 @@ class Model:
         known = set(map(fold, self.history.classes))
         if new := [name for name in history.classes if fold(name) not in known]:
             old = quote_some(self.history.classes)
-            notify(f"The added rows bring new classes: {quote_some(new)}, beside {old}.")
+            notify(
+                f"The added rows bring new {'codes' if history.codes else 'classes'}: {quote_some(new)}, beside {old}."
+            )
         ids = None if history.id is None else history.rows[ID].slice(len(self.history))
         own = self.reasoner.cases.own_rows(placed, ids)
         if repeats := int((own.last > own.first).sum()):

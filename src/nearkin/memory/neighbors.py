@@ -8,10 +8,11 @@ import polars as pl
 from nearkin.arrays import Floats, Integers, starts_of
 from nearkin.errors import NearkinError
 from nearkin.fields.place import FittedPlace
+from nearkin.fields.text import FittedText
 from nearkin.memory.learned import LearnedDistance
 from nearkin.memory.listing import count_rows, list_rows
 from nearkin.memory.questions import Questions
-from nearkin.memory.votes import strengths
+from nearkin.memory.votes import sharpened
 from nearkin.search import Nearest
 
 MOST_LINES = 100_000_000
@@ -25,6 +26,9 @@ class Lines(NamedTuple):
     rows: Integers
     distances: Floats
     weights: Floats
+
+    def where(self, kept: Integers) -> "Lines":
+        return Lines._make(values[kept] for values in self)
 
 
 class _Block(NamedTuple):
@@ -62,11 +66,13 @@ def neighbor_columns(questions: Questions, lines: Lines, by_field: bool) -> list
         columns.append(history.target.shown(reasoner.cases.outcomes[lines.rows]).alias("outcome"))
     adjustments = _adjustments(questions, lines, by_field) if history.target and not history.classes else []
     parts, places = (distance_parts(questions, lines), kilometers(questions, lines)) if by_field else ({}, {})
+    texts = [field for field in history.compared if by_field and isinstance(field, FittedText)]
     return [
         *columns,
         *adjustments[:1],
         *(pl.Series(f"d_{name}", part) for name, part in parts.items()),
         *(pl.Series(f"km_{name}", far, nan_to_null=True) for name, far in places.items()),
+        *(shared_words(questions, field, lines).alias(f"shared_{field.name}") for field in texts),
         *adjustments[1:],
     ]
 
@@ -90,6 +96,17 @@ def kilometers(questions: Questions, lines: Lines) -> dict[str, Floats]:
         for field in history.compared
         if isinstance(field, FittedPlace)
     }
+
+
+def shared_words(questions: Questions, field: FittedText, lines: Lines, *, pooled: bool = False) -> pl.Series:
+    """The words that most tie each line's row to its neighbor; or `pooled`, each row to all of its own."""
+    these, novel = questions.coordinate(field), questions.queries.novel
+    rows, places = np.unique(lines.rows, return_inverse=True)
+    those = field.coordinates(questions.model.history.values(field)[rows])[0][places]
+    if pooled:
+        starts = starts_of(np.bincount(lines.asked, minlength=len(questions)))
+        return field.shared_words(novel, starts, these, those, lines.weights)
+    return field.shared_words(novel, np.arange(len(those) + 1), these[lines.asked], those, np.ones(len(those)))
 
 
 def nearest_names(questions: Questions, count: int) -> list[pl.Series]:
@@ -129,21 +146,27 @@ def _search(questions: Questions, k: int | None) -> list[_Block]:
     roster = cases.roster
 
     def list_block(nearest: Nearest) -> _Block:
+        distances, weights = reasoner.weigh(nearest)
+        if k is None and reasoner.method.combine == "ridge":  # many of its neighbors have no say
+            nearest, distances, weights = nearest.where(weights > 0), distances[weights > 0], weights[weights > 0]
         if k is None:
             counts.append(int(count_rows(nearest).sum()))
             _check_size(sum(counts))
         sizes, rows, entries = list_rows(nearest, roster, questions.queries.own, most)
-        distances = reasoner.distance.of_totals(nearest.totals[entries])
-        weights = strengths(reasoner.method.combine, distances, starts_of(sizes))
+        queries, weights = (
+            np.arange(len(sizes)).repeat(sizes),
+            (weights if k is None else weights / nearest.shares)[entries],
+        )
         if reasoner.classes:
             weights *= cases.masses[rows]
-        if k is None:
-            weights *= nearest.shares[entries]
-        queries = np.arange(len(sizes)).repeat(sizes)
-        weights /= np.bincount(queries, weights)[queries] + (reasoner.prior if k is None else 0)
-        return _Block(nearest.queries, sizes, rows, distances, weights)
+        if reasoner.is_sharpened:
+            cells = queries * reasoner.classes + cases.outcomes[rows].astype(np.int64)
+            totals = np.bincount(cells, weights, len(sizes) * reasoner.classes).reshape(len(sizes), -1).astype(float)
+            weights *= (sharpened(totals, reasoner.method.sharpness) / np.maximum(totals, 1e-300)).ravel()[cells]
+        weights /= np.maximum(np.bincount(queries, weights)[queries] + (reasoner.prior if k is None else 0), 1e-300)
+        return _Block(nearest.queries, sizes, rows, distances[entries], weights)
 
-    return reasoner.search(questions.queries, k or reasoner.method.k, list_block, sharing=k is None)
+    return reasoner.search(questions.queries, k or reasoner.method.k, list_block, exactly=k is not None)
 
 
 def _check_size(lines: int) -> None:

@@ -6,17 +6,20 @@ from numbers import Real
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Flags, Floats, Integers, order_by
+from nearkin.arrays import Flags, Floats, Integers, order_by, starts_of
 from nearkin.errors import NearkinError, quote
+from nearkin.fields.text import FittedText
 from nearkin.memory.calibration import COVERAGE
+from nearkin.memory.coding import assign
 from nearkin.memory.method import checked_count
 from nearkin.memory.model import Model
-from nearkin.memory.neighbors import nearest_names
+from nearkin.memory.neighbors import find_lines, nearest_names, shared_words
 from nearkin.memory.questions import Questions
 from nearkin.memory.reasoner import Answers
-from nearkin.memory.targets import Amounts, Classes
+from nearkin.memory.targets import Amounts, Classes, Codes
 from nearkin.search import TIE
 from nearkin.tables.labels import id_keys
+from nearkin.tables.lists import as_lists
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Request:
     threshold: float | None = None
     top: int | None = None
     coverage: float | None = None
+    precision: float | None = None
 
     def check_against(self, model: Model) -> None:
         history = model.history
@@ -38,14 +42,19 @@ class Request:
         ):
             if count is not None:
                 checked_count(option, count)
-        for option, share in ("threshold", self.threshold), ("coverage", self.coverage):
+        for option, share in ("threshold", self.threshold), ("coverage", self.coverage), ("precision", self.precision):
             if share is not None and not (isinstance(share, Real) and 0 < share < 1):
                 raise NearkinError(f"{option} cannot be {quote(share)}. Give a share between 0 and 1.")
         if self.reasons and history.target is None:
             raise NearkinError("reasons need a target. Learn again with --target.")
         if self.coverage is not None and not isinstance(history.target, Amounts):
             raise NearkinError("coverage sets the range of an estimate, and needs a target that is a number.")
-        if history.positive is None and (self.threshold is not None or (self.top and history.classes)):
+        if self.precision is not None and (model.routing is None or self.threshold is not None):
+            raise NearkinError("precision needs classes or codes, enough rows to have judged them, and no threshold.")
+        if history.codes and self.top:
+            raise NearkinError("top ranks rows by one score, and codes have many. Use precision to keep the sure ones.")
+        cuts_a_class = self.threshold is not None or (self.top and history.classes)
+        if cuts_a_class and history.positive is None and not history.codes:
             raise NearkinError("threshold and top need a positive class. Learn again with --positive.")
 
 
@@ -56,21 +65,41 @@ def prediction_columns(questions: Questions, request: Request) -> tuple[list[pl.
     if isinstance(target, Classes):
         answers = _cut(answers, target.positive, request.threshold)
         columns = _class_columns(answers, target)
+    elif isinstance(target, Codes):
+        columns = _code_columns(answers, model, request.threshold)
     elif isinstance(target, Amounts):
         columns = _estimate_columns(answers, model, target, request.coverage or COVERAGE)
     else:
         columns = [pl.Series("distance", answers.nearest_distance, nan_to_null=True)]
+    if request.precision is not None:
+        columns = _routed(columns, model, request.precision, np.isnan(answers.nearest_distance))
     columns += match_and_note(questions, answers)
     if request.reasons:
-        effects = model.reasons.effects(questions.coordinates, outputs_of(model, answers))
-        effects[np.isnan(answers.nearest_distance)] = 0  # with no neighbor, they had no part in the answer
-        columns += model.reasons.columns([cells.values for cells in questions.cells], effects, request.reasons)
+        columns += _reason_columns(questions, answers, request.reasons)
     if request.neighbors:
         columns += nearest_names(questions, request.neighbors)
     return columns, None if request.top is None else _ranking(questions, answers)[: request.top]
 
 
-def outputs_of(model: Model, answers: Answers) -> Integers:
+def _reason_columns(questions: Questions, answers: Answers, count: int) -> list[pl.Series]:
+    """The words that tie a text to the neighbors that back its answer come first, and then the effects."""
+    model, history = questions.model, questions.model.history
+    effects = model.reasons.effects(questions.coordinates, _outputs(model, answers))
+    effects[np.isnan(answers.nearest_distance)] = 0  # with no neighbor, they had no part in the answer
+    columns = model.reasons.columns([cells.values for cells in questions.cells], effects, count)
+    if texts := [field for field in history.compared if isinstance(field, FittedText)]:
+        lines = find_lines(questions, None)
+        if history.classes:
+            places, classes = model.reasoner.cases.classes_of(lines.rows)
+            lines = lines.where(places[classes == np.nan_to_num(answers.shares).argmax(axis=1)[lines.asked[places]]])
+        words = ((field.name, shared_words(questions, field, lines, pooled=True).list.join(", ")) for field in texts)
+        columns = [*(f"{name} has " + some.replace("", None) for name, some in words), *columns]
+        packed = pl.select(pl.concat_list(columns).list.drop_nulls()).to_series()
+        columns = [packed.list.get(rank, null_on_oob=True) for rank in range(min(count, len(history.compared)))]
+    return [cells.alias(f"reason_{rank}") for rank, cells in enumerate(columns, 1)]
+
+
+def _outputs(model: Model, answers: Answers) -> Integers:
     """What each row's reasons speak of: the positive class, or else its likeliest; 0 for an amount."""
     if model.history.classes and model.history.positive is None:
         return np.asarray(np.nan_to_num(answers.shares).argmax(axis=1))
@@ -83,7 +112,7 @@ def match_and_note(questions: Questions, answers: Answers) -> list[pl.Series]:
     for row, name in _oddest_fields(questions, answers, is_lonely).items():
         remarks.setdefault(row, [f"no close precedent, chiefly in {name}"])
     for row in np.isnan(answers.nearest_distance).nonzero()[0].tolist():
-        remarks.setdefault(row, []).append("no past row may be its neighbor")
+        remarks.setdefault(row, ["no past row may be its neighbor"])
     notes: list[str | None] = [None] * len(questions)
     for row, parts in remarks.items():
         notes[row] = "; ".join(parts)
@@ -124,6 +153,43 @@ def _class_columns(answers: Answers, target: Classes) -> list[pl.Series]:
         pl.Series("confidence", answers.shares[np.arange(len(called)), called], nan_to_null=True),
         *(pl.Series(f"p_{name}", share, nan_to_null=True) for name, share in shares),
         pl.Series("tied", answers.tied),
+    ]
+
+
+def _code_columns(answers: Answers, model: Model, threshold: float | None) -> list[pl.Series]:
+    """With a threshold of the user's own, just the codes that reach it."""
+    scores, reasoner = answers.shares, model.reasoner
+    if threshold is None:
+        assigned = assign(scores, reasoner.base_rates, reasoner.method.threshold)
+    else:
+        assigned = scores >= threshold * (1 - TIE)
+    rows, codes = assigned.nonzero()
+    order, starts = order_by(rows, -scores[rows, codes].round(12)), starts_of(assigned.sum(axis=1))
+    names, given = (
+        pl.Series(model.history.classes, dtype=pl.String)[codes[order]],
+        pl.Series(scores[rows, codes][order]),
+    )
+    return [as_lists(starts, names).alias("prediction"), as_lists(starts, given).alias("scores")]
+
+
+def _routed(columns: list[pl.Series], model: Model, precision: float, has_no_neighbor: Flags) -> list[pl.Series]:
+    """A doubtful row gets no prediction, but is marked for `review`, with what it would have got as `suggested`."""
+    assert model.routing
+    prediction, sureness, *rest = columns
+    certainty = sureness.list.min() if model.history.codes else sureness
+    review = (certainty < model.routing.cut_for(precision)).fill_null(True) | pl.Series(has_no_neighbor)
+
+    def only(cells: pl.Series, rows: pl.Series) -> pl.Series:
+        kept = pl.select(pl.when(rows).then(cells)).to_series().alias(cells.name)
+        return kept.fill_null([]) if model.history.codes else kept
+
+    sureness = only(sureness, ~review) if model.history.codes else sureness
+    return [
+        only(prediction, ~review),
+        sureness,
+        *rest,
+        review.alias("review"),
+        only(prediction, review).alias("suggested"),
     ]
 
 

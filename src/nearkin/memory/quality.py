@@ -10,12 +10,16 @@ import polars as pl
 
 from nearkin.arrays import Flags, Floats
 from nearkin.errors import NearkinError
-from nearkin.memory import metrics
+from nearkin.memory import coding, metrics
 from nearkin.memory.history import History
 from nearkin.memory.reasoner import Answers, Reasoner
 
 ENOUGH_TO_WARN = 100  # rows; with fewer, no method could show that it beats the base rate
-HEADLINE = ("accuracy", "log_loss", "auc", "lift", "rmse", "mae", "coverage")
+NO_CLEAR_ANSWER = (
+    "The neighbors give no clear answer: on held-out rows they do no better than the {}. "
+    "These fields may say little about the target."
+)
+HEADLINE = ("accuracy", "log_loss", "auc", "lift", "f1", "macro_f1", "rmse", "mae", "coverage")
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,8 @@ class Quality:
 
     Attributes:
         metrics: As they apply: `accuracy`, `log_loss`, `auc`, `lift` (of the top tenth), `precision`,
-            `recall`, `rmse`, `mae`, and `coverage` (of the 80% range).
+            `recall`, `rmse`, `mae`, and `coverage` (of the 80% range). For codes, `precision`, `recall` and `f1`,
+            and each again as `macro_`.
         baseline: The same figures for giving every row the history's base rates, or its average.
         rows: How many rows were judged. With none, there are no figures.
         are_latest: Whether those are the history's latest rows, as they are with `time`.
@@ -40,6 +45,7 @@ class Quality:
     whole_history: dict[str, float] = field(default_factory=dict)
     pairs: list[tuple[str | None, str | None, int]] = field(default_factory=list, repr=False)
     found: list[float] = field(default_factory=list, repr=False)
+    codes: dict[str, list[int]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(
@@ -58,11 +64,7 @@ class Quality:
             figures["coverage"] = float(covered.mean())
         quality = cls(figures, metrics.measure(*usual, outcomes, positive), count)
         if count >= ENOUGH_TO_WARN and gains.mean() <= gains.std() / count**0.5:
-            quality.warnings.append(
-                "The neighbors give no clear answer: on held-out rows they do no better than the "
-                f"{'base rate' if reasoner.classes else 'average'}. "
-                "These fields may say little about the target."
-            )
+            quality.warnings.append(NO_CLEAR_ANSWER.format("base rate" if reasoner.classes else "average"))
         if reasoner.classes:
             names = dict(enumerate(history.classes))
             pairs = Counter(
@@ -72,6 +74,27 @@ class Quality:
         if "lift" in figures:
             quality.found.extend(metrics.gains(answers.shares[:, positive], outcomes == positive).tolist())
         return quality
+
+    @classmethod
+    def of_codes(cls, assigned: Flags, truth: Flags, names: Sequence[str], rates: Floats) -> Self:
+        """The truth may have further columns, for codes that the history lacks."""
+        commonest = np.broadcast_to(np.arange(len(names)) == rates.argmax(), truth.shape)
+        counts = coding.count_codes(np.pad(assigned, ((0, 0), (0, len(names) - len(rates)))), truth)
+        figures, usual = map(coding.measure_codes, (counts, coding.count_codes(commonest, truth)))
+        quality = cls(figures, usual, len(truth), codes=dict(zip(names, counts.tolist(), strict=True)))
+        if len(truth) >= ENOUGH_TO_WARN and figures["f1"] - usual["f1"] <= 0.5 / len(truth) ** 0.5:
+            quality.warnings.append(NO_CLEAR_ANSWER.format("commonest code"))
+        return quality
+
+    @property
+    def by_code(self) -> pl.DataFrame:
+        """For each `code`, the rows where it is `actual`, `assigned` and both (`right`), and its three ratios."""
+        if not self.codes:
+            raise NearkinError("A table by code needs a target with codes, and rows to judge.")
+        counts = np.array(list(self.codes.values()))
+        columns = {"code": list(self.codes), **dict(zip(("actual", "assigned", "right"), counts.T, strict=True))}
+        table = pl.DataFrame(columns | coding.ratios(counts)).filter(counts.sum(axis=1) > 0)
+        return table.sort("actual", descending=True, maintain_order=True)
 
     @property
     def confusion(self) -> pl.DataFrame:
@@ -95,7 +118,8 @@ class Quality:
 
     def about(self, classes: Sequence[str]) -> Self:
         """These figures, naming no class but the given ones."""
-        return replace(self, pairs=[pair for pair in self.pairs if {*pair[:2]} <= {*classes, None}])
+        codes = {name: counts for name, counts in self.codes.items() if name in classes}
+        return replace(self, pairs=[pair for pair in self.pairs if {*pair[:2]} <= {*classes, None}], codes=codes)
 
     def summary(self) -> list[str]:
         if not self.rows:
@@ -114,6 +138,7 @@ class Quality:
 def _listed(figures: dict[str, float], baseline: dict[str, float]) -> str:
     """`AUC 0.848 (0.500), ...`. For a rare class accuracy says little, so ranking comes first."""
     order = sorted((name for name in HEADLINE if name in figures), key=lambda name: name not in ("auc", "lift"))
+    order += ["precision", "recall"] * ("f1" in figures)
     return ", ".join(
         f"{metrics.NAMES.get(name, name)} {metrics.show(name, figures[name])}"
         + (f" ({metrics.show(name, baseline[name])})" if name in baseline else "")

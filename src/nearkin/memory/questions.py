@@ -7,15 +7,15 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Flags, Floats, Integers
+from nearkin.arrays import Flags, Floats, Integers, side_by_side
 from nearkin.errors import counted, notify, quote
 from nearkin.fields.field import Fitted
 from nearkin.memory.cases import Cases
-from nearkin.memory.distances import coordinates_of
 from nearkin.memory.history import ROW
 from nearkin.memory.intake import read_fields
 from nearkin.memory.model import Model
-from nearkin.memory.reasoner import Queries
+from nearkin.memory.reasoner import Queries, Reasoner
+from nearkin.search import Novel
 from nearkin.tables import Cells, Table
 
 LOOKED_UP = 200  # rows, to see whether a table without ids is the history itself
@@ -36,17 +36,14 @@ class Questions:
     @classmethod
     def read(cls, table: Table, model: Model, k: int | None = None) -> Self:
         history, cells = model.history, read_fields(model.history, table)
-        coordinates = coordinates_of(history.fields, [column.values for column in cells], len(table))
+        coordinates, novel = _ask(history.fields, [column.values for column in cells], len(table))
         has_ids = history.id is not None and table.find(history.id) is not None
         ids = table.column(str(history.id)).alias(str(history.id)) if has_ids else None
-        pairs = zip(history.fields, cells, strict=True)
-        novel = {old: new for field, column in pairs for old, new in field.novel(column.values).items()}
-        queries = model.reasoner.queries(coordinates, ids, novel)
-        if (
-            ids is None
-            and not model.reasoner.distance.terms.guards
-            and _look_stored(queries.placed, model.reasoner.cases)
-        ):
+        queries, are_told_apart = (
+            model.reasoner.queries(coordinates, ids, novel),
+            has_ids or model.reasoner.distance.terms.guards,
+        )
+        if not are_told_apart and _look_stored(queries.placed, model.reasoner.cases):
             notify(
                 f"The rows of {table.name} look like the history's own. With no id to tell them apart, "
                 "each is its own nearest neighbor, which flatters the answers. Learn with --id."
@@ -71,6 +68,17 @@ class Questions:
             ids,
             self.model.reasoner.queries(coordinates, ids, self.queries.novel),
         )
+
+    def put_to(self, reasoner: Reasoner, rows: Integers) -> Queries:
+        """Some of the rows, for a reasoner whose fields were learned again."""
+        values = {field.name: self.values(field) for field in self.model.history.fields}
+        fields = reasoner.distance.fields
+        coordinates, novel = _ask(fields, [values[field.name][rows] for field in fields], len(rows))
+        return reasoner.queries(coordinates, None if self.ids is None else self.ids[rows], novel)
+
+    def coordinate(self, field: Fitted) -> Floats:
+        """A field's first."""
+        return next(coordinates[:, 0] for one, _, coordinates in self._by_field() if one is field)
 
     def values(self, field: Fitted) -> pl.Series:
         return self.cells[self.model.history.fields.index(field)].values
@@ -114,6 +122,12 @@ class Questions:
                 given[place] = cells.alias(f"{given[place].name}_input")
             taken.add(given[place].name)
         return pl.DataFrame([given[0], *results, *given[1:]])
+
+
+def _ask(fields: Sequence[Fitted], values: Sequence[pl.Series], rows: int) -> tuple[Floats, Novel]:
+    asked = [field.ask(cells) for field, cells in zip(fields, values, strict=True)]
+    coordinates = side_by_side([column for columns, _ in asked for column in columns], rows)
+    return coordinates, {old: new for _, novel in asked for old, new in novel.items()}
 
 
 def _look_stored(placed: Floats, cases: Cases) -> bool:

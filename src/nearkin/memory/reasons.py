@@ -35,12 +35,14 @@ class Reasons:
     def of(cls, history: History, reasoner: Reasoner) -> Self:
         if not history.compared:
             return cls((), None, ())
-        rows = reasoner.cases.shuffled(reasoner.classes)[:FITTED_ON]
+        rows = reasoner.cases.shuffled(history.groups)[:FITTED_ON]
         coordinates = history.coordinates(rows)
         if isinstance(reasoner.distance, LearnedDistance):
             space = reasoner.distance.space
         else:  # a plain distance has no effects of its own
-            model = Effects.of(coordinates, shapes_of(history.fields), reasoner.cases.outcomes[rows], reasoner.classes)
+            outcomes = reasoner.cases.outcomes[rows]
+            holds = history.codes.holds(outcomes) if history.codes else None
+            model = Effects.of(coordinates, shapes_of(history.fields), outcomes, reasoner.classes, None, holds)
             effects = effects_by_class(model, reasoner.classes)
             space = Space(model.bases, (), effects, (), effects, 0.0, None)
         owners = np.array(owners_of_columns(history.fields))
@@ -60,7 +62,7 @@ class Reasons:
         return np.where(is_faint, 0.0, effects)
 
     def columns(self, values: Sequence[pl.Series], effects: Floats, count: int) -> list[pl.Series]:
-        """`reason_1` and on: each row's strongest reasons, as `contract = monthly (raises)`."""
+        """Each row's strongest reasons, a column for each rank, as `contract = monthly (raises)`."""
         count = min(count, len(self.fields))
         strongest = np.argsort(-np.abs(effects), axis=1, kind="stable")[:, :count]
         order = order_by(strongest.ravel())
@@ -73,7 +75,7 @@ class Reasons:
             return []
         directions = pl.Series([" (lowers)", None, " (raises)"])[1 + np.sign(effects[rows, owners]).astype(np.int64)]
         texts, places = pl.concat(phrases) + directions, places_in(order)
-        return [texts[places[rank::count]].alias(f"reason_{rank + 1}") for rank in range(count)]
+        return [texts[places[rank::count]] for rank in range(count)]
 
 
 def phrase(field: Fitted, values: pl.Series) -> pl.Series:

@@ -46,5 +46,9 @@ def _aim(model: Model) -> str:
     if isinstance(target, Amounts):
         return f"predicting {target.name} (a number, {target.column.extent()})"
     rates = (f"{name} {rate:.0%}" for name, rate in zip(classes, model.reasoner.base_rates, strict=True))
-    listed = ", ".join(rates) if len(classes) <= NAMED_CLASSES else f"{len(classes):,} classes"
+    listed = (
+        ", ".join(rates)
+        if len(classes) <= NAMED_CLASSES
+        else f"{len(classes):,} {'codes' if model.history.codes else 'classes'}"
+    )
     return f"predicting {target.name} ({listed})"

@@ -1,4 +1,4 @@
-"""The column to predict: classes, or a number."""
+"""The column to predict: classes, a number, or several codes for each row."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,12 +7,15 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Flags, Floats
+from nearkin.arrays import Flags, Floats, entries_of
 from nearkin.errors import NearkinError, check_choice, quote, quote_some
 from nearkin.fields.number import FittedNumber, Number
 from nearkin.fields.recognition import Looks, kind_of
+from nearkin.fields.tags import FittedTags
+from nearkin.search.sparse import Lists
 from nearkin.tables import Table
 from nearkin.tables.labels import Labels, as_text, blanks_of, fold
+from nearkin.tables.lists import as_lists, find_separator, list_column, read_lists
 from nearkin.tables.numbers import read_numbers
 
 MOST_WHOLE_CLASSES = 10  # whole numbers that repeat this few values are labels
@@ -96,17 +99,84 @@ class Amounts:
         return self.column.settings()
 
 
-Target: TypeAlias = Classes | Amounts
+@dataclass(frozen=True, eq=False)
+class Codes:
+    """A target of sets of codes, which is read as tags are. An outcome is the number of a distinct set."""
+
+    task: ClassVar[str] = "codes"
+    column: FittedTags
+
+    def __post_init__(self) -> None:
+        if len(self.labels) > MOST_CLASSES:
+            raise NearkinError(
+                f"The target {quote(self.name)} has {len(self.labels):,} codes, and the limit is {MOST_CLASSES:,}."
+            )
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def labels(self) -> Labels:
+        return self.column.labels
+
+    @cached_property
+    def sets(self) -> Lists:
+        stored = self.column.measure.stored
+        return stored._replace(items=stored.items - 1)
+
+    def read(self, table: Table) -> tuple[pl.Series, Flags]:
+        return _read_codes(table, self.name, self.column.separator)
+
+    def covering(self, values: pl.Series) -> Self:
+        return replace(self, column=self.column.covering(values))
+
+    def outcomes(self, values: pl.Series) -> Floats:
+        return self.column.coordinates(values)[0]
+
+    def shown(self, outcomes: Floats) -> pl.Series:
+        names = pl.Series(self.labels.names, dtype=pl.String)[self.sets.items]
+        return as_lists(self.sets.starts, names)[outcomes.astype(np.uint32)]
+
+    def holds(self, outcomes: Floats) -> Flags:
+        """Row x code."""
+        sets, holds = outcomes.astype(np.int64), np.zeros((len(outcomes), len(self.labels)), np.bool_)
+        holds[
+            np.arange(len(sets)).repeat(np.diff(self.sets.starts)[sets]),
+            self.sets.items[entries_of(self.sets.starts, sets)],
+        ] = True
+        return holds
+
+    def truth(self, values: pl.Series) -> tuple[Flags, list[str]]:
+        """The same for another table's rows, with further columns for codes that are new; and all their names."""
+        other = self.covering(values)
+        names = [*self.labels.names, *(name for name in other.labels.names if self.labels.code(name) < 0)]
+        places = {fold(name): place for place, name in enumerate(names)}
+        truth = np.zeros((len(values), len(names)), np.bool_)
+        truth[:, [places[fold(name)] for name in other.labels.names]] = other.holds(other.outcomes(values))
+        return truth, names
+
+    def settings(self) -> dict[str, Any]:
+        return self.column.settings()
+
+
+Target: TypeAlias = Classes | Amounts | Codes
 
 
 def fit_target(table: Table, name: str, task: str | None, positive: object) -> tuple[Target, pl.Series, Flags]:
     """The target of a history, its column, and which rows have an outcome."""
     if task is not None:
-        check_choice("task", task, (Classes.task, Amounts.task))
+        check_choice("task", task, (Classes.task, Amounts.task, Codes.task))
     target: Target
-    if (task or _recognize_task(table, name)) == Amounts.task:
-        if positive is not None:
-            raise NearkinError(f"The target {quote(name)} is a number, which has no positive class. Add --task class.")
+    task = task or _recognize_task(table, name)
+    if positive is not None and task != Classes.task:
+        what = "is a number, which has" if task == Amounts.task else "holds codes, which have"
+        raise NearkinError(f"The target {quote(name)} {what} no positive class. Add --task class.")
+    if task == Codes.task:
+        values, is_known = _read_codes(table, name, separator := find_separator(table, name) or "|")
+        target = Codes(FittedTags(name, None, None, separator, (), values.filter(is_known)))
+        distinct = list(target.labels.names)
+    elif task == Amounts.task:
         column, (values, _) = Number(scale="none").fit(table, name)
         target, is_known = Amounts(column), ~np.isnan(column.amounts(values))
         distinct = values.filter(is_known).unique().head(2).to_list()
@@ -120,7 +190,11 @@ def fit_target(table: Table, name: str, task: str | None, positive: object) -> t
                 f"The target {quote(name)} has no class {quote(positive)}. It has {quote_some(distinct)}."
             )
     if len(distinct) < 2:
-        held = f"only one {target.task}, {quote(distinct[0])}" if distinct else f"no {target.task} in any row"
+        held = (
+            f"only one {target.task.replace('codes', 'code')}, {quote(distinct[0])}"
+            if distinct
+            else f"no {target.task} in any row"
+        )
         raise NearkinError(
             f"The target {quote(name)} of {table.name} has {held}, so there is nothing to tell apart. "
             "Add rows with another value, or choose another --target."
@@ -129,6 +203,8 @@ def fit_target(table: Table, name: str, task: str | None, positive: object) -> t
 
 
 def restore_target(settings: dict[str, Any], values: pl.Series) -> Target:
+    if settings["task"] == Codes.task:
+        return Codes(FittedTags.restore(settings, values))
     if settings["task"] == Amounts.task:
         return Amounts(FittedNumber.restore(settings, values))
     return Classes.of(settings["name"], values, frozenset(settings["blanks"]), settings["positive"])
@@ -140,7 +216,14 @@ def _read_labels(table: Table, name: str, blanks: frozenset[str]) -> tuple[pl.Se
     return values, labels.codes(as_text(values)) != labels.blank
 
 
+def _read_codes(table: Table, name: str, separator: str | None) -> tuple[pl.Series, Flags]:
+    values = read_lists(table, name, separator)
+    return values, values.list.len().fill_null(0).to_numpy() > 0
+
+
 def _recognize_task(table: Table, name: str) -> str:
+    if list_column(table, name) is not None or table.text(name).str.contains(r"""\||^\[['"].*['"]\]$""").any():
+        return Codes.task
     kind = kind_of(table, name)
     if kind is Looks.DATE:
         raise NearkinError(f"The target {quote(name)} holds dates. Turn it into a number of days, or add --task class.")

@@ -18,6 +18,10 @@ def thin(reasoner: Reasoner, size: int, balance: bool) -> tuple[Integers, Floats
     points = cases.points
     last_axis = points.coordinates[:, -1] if points.coordinates.size else np.zeros(len(points))
     walk = order_by(reasoner.index.tour()[points.of_row], last_axis[points.of_row])
+    if cases.sets is not None:  # at even steps through the rows of each set of codes
+        return walk[order_by(cases.outcomes[walk])][
+            ((np.arange(size) + 0.5) * len(walk) / size).astype(np.int64)
+        ], np.ones(size)
     if not reasoner.classes:
         return _typical_rows(reasoner, walk, size), np.ones(size)
     codes = cases.outcomes[walk].astype(np.int64)

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from nearkin.arrays import Floats, Integers, places_in
+from nearkin.arrays import Integers, places_in
 from nearkin.errors import quote
-from nearkin.memory import metrics
 from nearkin.memory.calibration import Misses, Precedents
 from nearkin.memory.cases import Cases
 from nearkin.memory.folds import MOST_JUDGED, Fold, make_folds
 from nearkin.memory.history import History
+from nearkin.memory.judging import Verdict, judge
 from nearkin.memory.method import Wishes
 from nearkin.memory.model import Model
 from nearkin.memory.quality import Quality
@@ -22,7 +22,7 @@ from nearkin.threads import one_blas_thread
 
 FEW_ROWS = 2000  # with fewer, the held-out fifth would be missed, so everything is learned again on all
 MANY_ROWS = 10_000  # from here on, a row's own part in what was learned hardly flatters its estimate
-LEAK = {"class": 0.85, "number": 0.98}  # the share of the variance that one field alone may explain
+LEAK = {"class": 0.85, "codes": 0.85, "number": 0.98}  # the share of the variance that one field alone may explain
 LEAST_FOR_LEAKS = 30
 
 
@@ -42,20 +42,25 @@ def train(history: History, wishes: Wishes) -> Model:
     if draft.lesson or len(draft.rows) < len(history):
         draft = recipe.finish(draft)
 
-    quality, misses = _judge(recipe, draft.reasoner, folds, held_out, of_whole if thins else [])
-    distance = draft.reasoner.distance
-    idle = [field for field in history.fields if field not in distance.fields]
+    verdict = _judge(recipe, draft.reasoner, folds, held_out, of_whole if thins else []) if history.target else None
+    if verdict:
+        draft = replace(
+            draft,
+            reasoner=replace(draft.reasoner, method=verdict.method, built=None if thins else draft.reasoner.index),
+        )
+    fields = draft.reasoner.distance.fields
+    idle = [field for field in history.fields if field.name not in {kept.name for kept in fields}]
     reasons = {field.name: "earned no weight" if field.weight is None else "has weight 0" for field in idle}
-    history, chosen = history.with_fields(distance.fields, reasons), _chosen(wishes, history)
+    history = history.with_fields(fields, reasons)
     reasoner, rows = _thinned(recipe, draft) if thins else (draft.reasoner, draft.rows)
-    precedents = Precedents.of(reasoner, np.arange(len(rows)))
+    misses, routing, quality = (verdict.misses, verdict.routing, verdict.quality) if verdict else (None, None, None)
+    rest = wishes, _chosen(wishes, history), Precedents.of(reasoner, np.arange(len(rows))), misses, routing, quality
     if not thins:  # the same points and tree serve, with the rows back in the history's order
         points = replace(reasoner.cases.points, of_row=reasoner.cases.points.of_row[places_in(rows)])
         index = replace(reasoner.index, points=points)
-        reasoner = replace(reasoner, cases=history.cases(points), built=index)
-        return Model(history, reasoner, wishes, chosen, precedents, misses, quality)
+        return Model(history, replace(reasoner, cases=history.cases(points), built=index), *rest)
     history = history.thinned(rows, reasoner.cases.masses)
-    return Model(history, reasoner, wishes, chosen, precedents, misses, quality).holding(history)
+    return Model(history, reasoner, *rest).holding(history)
 
 
 def _ask(recipe: Recipe, draft: Draft, reasoner: Reasoner, rows: Integers) -> Answers:
@@ -77,45 +82,27 @@ def _thinned(recipe: Recipe, draft: Draft) -> tuple[Reasoner, Integers]:
 
 def _judge(
     recipe: Recipe, final: Reasoner, folds: list[Fold], held_out: list[Answers], of_whole: list[Answers]
-) -> tuple[Quality | None, Misses | None]:
+) -> Verdict:
     history = recipe.history
-    if history.target is None:
-        return None, None
+    assert history.target
     if folds:
-        answers, outcomes = (_joined(held_out), recipe.cases.outcomes[np.concatenate([fold.judged for fold in folds])])
+        answers, outcomes = _joined(held_out), recipe.cases.outcomes[np.concatenate([fold.judged for fold in folds])]
     else:  # too few rows to judge, but estimates need a range all the same
         answers, outcomes = final.answer(final.themselves(np.arange(len(history)))), final.cases.outcomes
-    has_answer = ~np.isnan(answers.nearest_distance)
-    answers, outcomes = answers.of_rows(has_answer), outcomes[has_answer]
-    quality, misses, covered = Quality(), None, None
-    if not history.classes and len(outcomes) > 1:
-        is_relative = bool(
-            recipe.cases.outcomes.min() > 0 and final.distance.adjustment and final.distance.adjustment.in_logs
-        )
-        covered = Misses.cover_in_turn(answers, outcomes, is_relative)
-        misses = Misses.of(*_with_further_rows(answers, outcomes, final, recipe), is_relative)
-    if folds and len(outcomes):
-        quality = Quality.of(answers, outcomes, covered, history, final)
-        quality = replace(quality, are_latest=history.guard(Guard.TIME) is not None)
-        if of_whole:
-            whole = _joined(of_whole).of_rows(has_answer)
-            quality.whole_history.update(metrics.measure(whole.prediction, whole.shares, outcomes, history.positive))
+    verdict = judge(history, final, answers, outcomes)
+    quality = replace(verdict.quality, are_latest=history.guard(Guard.TIME) is not None) if folds else Quality()
+    if of_whole:
+        quality.whole_history.update(judge(history, final, _joined(of_whole), outcomes).quality.metrics)
     quality.warnings.extend(_leaks(recipe, history.target.task))
-    return quality, misses
-
-
-def _with_further_rows(answers: Answers, outcomes: Floats, final: Reasoner, recipe: Recipe) -> tuple[Answers, Floats]:
-    """Held-out answers and, in a large history with no time, as many by leave-one-out, which steady the range."""
-    rows_kept = 0 if recipe.history.guard(Guard.TIME) else recipe.wishes.size(len(final.cases))
-    if rows_kept < max(len(final.cases), MANY_ROWS):
-        return answers, outcomes
-    rows = np.arange(len(final.cases) - MOST_JUDGED, len(final.cases))
-    further = final.answer(final.themselves(rows))
-    has_answer = ~np.isnan(further.nearest_distance)
-    return (
-        _joined([answers, further.of_rows(has_answer)]),
-        np.append(outcomes, final.cases.outcomes[rows[has_answer]]),
-    )
+    if verdict.misses and len(history) >= MANY_ROWS and not (of_whole or quality.are_latest):
+        # As many answers again, by leave-one-out, steady the range.
+        rows = np.arange(len(history) - MOST_JUDGED, len(history))
+        answers = _joined([answers, final.answer(final.themselves(rows))])
+        outcomes = np.append(outcomes, final.cases.outcomes[rows])[answers.is_given]
+        verdict = verdict._replace(
+            misses=Misses.of(answers.of_rows(answers.is_given), outcomes, verdict.misses.is_relative)
+        )
+    return verdict._replace(quality=quality, routing=verdict.routing if folds else None)
 
 
 def _joined(parts: list[Answers]) -> Answers:
@@ -135,5 +122,5 @@ def _leaks(recipe: Recipe, task: str) -> list[str]:
 
 def _chosen(wishes: Wishes, history: History) -> tuple[str, ...]:
     """The settings that leave-one-out chose among several."""
-    methods = wishes.methods(history)
+    methods = wishes.methods(history, history.fields)
     return tuple(name for name in ("k", "distance", "combine") if len({getattr(one, name) for one in methods}) > 1)

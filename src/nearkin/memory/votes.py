@@ -8,8 +8,9 @@ from nearkin.arrays import Flags, Floats, Integers
 from nearkin.compiled import kernel, step
 from nearkin.memory.cases import Own, Tally
 from nearkin.search import TIE, Nearest
+from nearkin.search.sparse import Lists
 
-COMBINATIONS = ("kernel", "equal", "inverse", "median")
+COMBINATIONS = ("kernel", "equal", "inverse", "median", "ridge", "similarity")
 
 
 class Verdict(NamedTuple):
@@ -23,14 +24,36 @@ def strengths(combine: str, distances: Floats, starts: Integers) -> Floats:
     """How loudly each neighbor speaks. Each query's begin at one of the `starts`, with its nearest."""
     if combine == "kernel" and len(distances):
         return np.exp(distances.take(starts[:-1], mode="clip").repeat(np.diff(starts)) - distances)
+    if combine == "similarity":
+        return np.maximum(1 - distances, 0)
     return 1 / (1 + distances) if combine == "inverse" else np.ones_like(distances)
 
 
 def class_totals(nearest: Nearest, weights: Floats, tally: Tally, own: Own, classes: int) -> Floats:
     """For each query and class, the sum of the weights of the neighbors in that class."""
     totals = np.zeros((len(nearest.queries), classes))
-    _add_by_class(nearest, weights, tally, own, totals)
+    _add_by_class(nearest, weights, tally, own, None, totals)
     return totals
+
+
+def code_totals(nearest: Nearest, weights: Floats, tally: Tally, own: Own, sets: Lists, codes: int) -> Floats:
+    """The same for codes, and last the sum of all the weights."""
+    totals = np.zeros((len(nearest.queries), codes + 1))
+    _add_by_class(nearest, weights, tally, own, sets, totals)
+    return totals
+
+
+def sharpened(totals: Floats, sharpness: float) -> Floats:
+    """Shares in which each neighbor counts for more, the more of the vote its class has."""
+    powers = totals / np.maximum(totals.sum(axis=1, keepdims=True), 1e-300)
+    powers[powers > 0] **= sharpness
+    return powers / np.maximum(powers.sum(axis=1, keepdims=True), 1e-300)  # type: ignore[no-any-return]
+
+
+def with_prior(totals: Floats, prior: float, rates: Floats) -> Floats:
+    """Shares, once the base rates have had their vote. NaN where nobody has one."""
+    sums = totals @ np.ones(len(rates)) + prior
+    return (totals + prior * rates) / np.where(sums > 0, sums, np.nan)[:, None]
 
 
 def elect(nearest: Nearest, shares: Floats, distances: Floats, tally: Tally, own: Own) -> Verdict:
@@ -79,15 +102,27 @@ def _own_end(tally: Tally, own: Own, query: int, point: int, value: float) -> in
     return _end_of(tally.of_members, own.first[query], last, value)
 
 
+@step
+def _credit(sets: Lists | None, totals: Floats, number: int, outcome: float, weight: float) -> None:
+    if sets is None:
+        totals[number, np.uint64(outcome)] += weight
+    else:
+        totals[number, -1] += weight
+        for entry in range(sets.starts[int(outcome)], sets.starts[int(outcome) + 1]):
+            totals[number, sets.items[entry]] += weight
+
+
 @kernel
-def _add_by_class(nearest: Nearest, weights: Floats, tally: Tally, own: Own, totals: Floats) -> None:
+def _add_by_class(
+    nearest: Nearest, weights: Floats, tally: Tally, own: Own, sets: Lists | None, totals: Floats
+) -> None:
     for number, query in enumerate(nearest.queries):
         for entry in range(nearest.starts[number], nearest.starts[number + 1]):
             point = nearest.points[entry]
             start, stop = tally.starts[point], tally.starts[point + 1]
             if stop - start == 1:  # the usual case, and never the query's own
                 mass = tally.mass_before[stop] - tally.mass_before[start]
-                totals[number, np.uint64(tally.sums[point])] += weights[entry] * mass
+                _credit(sets, totals, number, tally.sums[point], weights[entry] * mass)
                 continue
             while start < stop:
                 outcome = tally.in_order[start]
@@ -99,7 +134,7 @@ def _add_by_class(nearest: Nearest, weights: Floats, tally: Tally, own: Own, tot
                         _own_end(tally, own, query, point, outcome),
                     )
                     mass -= tally.member_mass_before[last] - tally.member_mass_before[first]
-                totals[number, int(outcome)] += weights[entry] * max(mass, 0.0)
+                _credit(sets, totals, number, outcome, weights[entry] * max(mass, 0.0))
                 start = end
 
 

@@ -62,12 +62,14 @@ class Index:
         novel: Novel | None = None,
         *,
         sharing: bool = True,
+        horizon: float = np.inf,
     ) -> list[Digest]:
         """Find each query's k nearest rows, and return what `digest` makes of them.
 
         Queries reach `digest` a block at a time, in no set order and on several threads. Only its
         results are kept, so that even a tie among all rows takes little memory. With `sharing`, the rows
-        of an entity that tie for its place all get a part of it.
+        of an entity that tie for its place all get a part of it. A search with a wide measure passes
+        over rows beyond the `horizon`, as float32 sees it.
         """
         terms, k = self.terms.knowing(novel or {}), min(k, len(self.points.of_row))
         # A point has one row at least, and one point may be left out whole.
@@ -77,7 +79,7 @@ class Index:
         def answer(asked: Integers, edges: Integers, room: int) -> Integers:
             block = queries.take(asked, axis=0)
             starts, points, crowded = _merge(
-                [part.shortlist(terms, block, edges, wanted, room) for part in self.segments]
+                [part.shortlist(terms, block, edges, wanted, room, horizon) for part in self.segments]
             )
             again = asked[crowded]
             if len(again):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Floats, Integers, owners_of
+from nearkin.arrays import Flags, Floats, Integers, owners_of, starts_of
 from nearkin.compiled import kernel
 from nearkin.search.points import Points
 from nearkin.search.sorting import PADDING, sort_into
@@ -29,6 +29,11 @@ class Nearest(NamedTuple):
     totals: Floats
     rows: Integers  # how many of the point's rows may be neighbors
     shares: Floats  # how much of a place each of them gets: 1, or less in a tie for the last or for an entity's
+
+    def where(self, kept: Flags) -> "Nearest":
+        """Some of the entries."""
+        starts = starts_of(kept.astype(np.int64))[self.starts]
+        return Nearest(self.queries, starts, self.points[kept], self.totals[kept], self.rows[kept], self.shares[kept])
 
     def first(self, k: int) -> "Nearest":
         """The k nearest rows among these, with all that tie with the k-th."""

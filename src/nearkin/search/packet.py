@@ -46,9 +46,10 @@ class Packet(NamedTuple):
     candidates: Candidates
     k: int
     stretch: np.float32
+    horizon: np.float32  # the first limit
 
     @classmethod
-    def empty(cls, tree: Tree, queries: int, k: int, room: int, stretch: np.float32) -> Self:
+    def empty(cls, tree: Tree, queries: int, k: int, room: int, stretch: np.float32, horizon: float) -> Self:
         axes, codes, seats = tree.axes.shape[1], tree.codes.shape[1], max(queries, WIDTH)
         return cls(
             np.zeros((axes, seats), np.float32),
@@ -60,6 +61,7 @@ class Packet(NamedTuple):
             Candidates.empty(queries, room),
             k,
             stretch,
+            np.float32(horizon),
         )
 
 
@@ -87,7 +89,7 @@ def take_seat(layout: Layout, packet: Packet, seat: int, placed: Singles, query:
         packet.codes[column, seat] = code
         packet.code_bits[column, seat] = np.uint64(is_known) << np.uint64(code & (MOST_CODES - 1))
     resize(packet.candidates, seat, np.int64(0), packet.k)  # type: ignore[arg-type]
-    packet.candidates.limit[seat] = np.inf
+    packet.candidates.limit[seat] = packet.horizon
 
 
 @step

@@ -27,7 +27,7 @@ class _Stack(NamedTuple):
 
 def scan(tree: Tree, queries: Floats, edges: Integers, k: int, room: int, extras: Extras | None) -> Shortlists:
     """Shortlist at most `room` points for each query. Packet `p` is `queries[edges[p]:edges[p + 1]]`."""
-    packet = Packet.empty(tree, min(len(queries), WIDTH), k, room, tree.layout.stretch)
+    packet = Packet.empty(tree, min(len(queries), WIDTH), k, room, tree.layout.stretch, np.inf)
     stack = _Stack(np.empty(DEEPEST + 2, np.int64), np.empty((DEEPEST + 2, WIDTH), np.float32))
     lists = Shortlists.empty(len(queries), room)
     _scan(tree, *tree.layout.place(queries), edges, packet, stack, lists, extras)

@@ -35,11 +35,13 @@ class Segment:
         is_plain = not (wides or terms.guards) and tree.layout.starts[CIRCLE] == tree.layout.starts[TALLIED]
         return cls(tree, roughs, None if is_plain else (Fair.of(terms, coordinates, tree), Floors.of(tree.layout)))
 
-    def shortlist(self, terms: Terms, queries: Floats, edges: Integers, k: int, room: int) -> Shortlists:
+    def shortlist(
+        self, terms: Terms, queries: Floats, edges: Integers, k: int, room: int, horizon: float
+    ) -> Shortlists:
         if self.extras is None:
             return scan(self.tree, queries, edges, k, room, None)
         fair, floors = self.extras
         extras = Extras(fair, Asking.of(terms, queries, fair, room), floors, seats_for_floors(self.tree.layout))
         if self.roughs:
-            return sweep(self.tree, self.roughs, terms, queries, k, room, extras)
+            return sweep(self.tree, self.roughs, terms, queries, k, room, horizon, extras)
         return scan(self.tree, queries, edges, k, room, extras)

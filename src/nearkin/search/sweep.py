@@ -31,7 +31,14 @@ class _Wides(NamedTuple):
 
 
 def sweep(
-    tree: Tree, roughs: Mapping[int, Rough], terms: Terms, queries: Floats, k: int, room: int, extras: Extras
+    tree: Tree,
+    roughs: Mapping[int, Rough],
+    terms: Terms,
+    queries: Floats,
+    k: int,
+    room: int,
+    horizon: float,
+    extras: Extras,
 ) -> Shortlists:
     """Shortlist at most `room` points for each query. `roughs` has the leaves' values for each wide term."""
     each, sides = [terms.each[column] for column in roughs], []
@@ -50,11 +57,11 @@ def sweep(
     )
     stretch = tree.layout.stretch + MARGIN * sum(rough.error for rough in roughs.values())
     packet, lists = (
-        Packet.empty(tree, len(queries), k, room, np.float32(stretch)),
+        Packet.empty(tree, len(queries), k, room, np.float32(stretch), horizon),
         Shortlists.empty(len(queries), room),
     )
     _take_seats(tree.layout, packet, placed, slack)
-    leaves = max(1, TILE // WIDTH // len(queries))
+    leaves = min(max(TILE // len(queries), *(rough.tile for rough in roughs.values())) // WIDTH, len(tree.filled))
     buffer = np.empty(len(sides) * len(queries) * leaves * WIDTH, np.float32)
     for first in range(0, len(tree.filled), leaves):
         shape = len(sides), len(queries), min(leaves, len(tree.filled) - first) * WIDTH

@@ -53,6 +53,13 @@ class Term(NamedTuple):
     def times(self, weight: float) -> Self:
         return self._replace(weight=self.weight * weight, blank=self.blank * weight)
 
+    def cost(self, gaps: Floats) -> Floats:
+        """Of a measure's gaps."""
+        scaled = np.minimum(gaps * self.scale, LARGEST_COST**0.5)
+        costs: Floats = self.weight * (scaled if self.power == 1 else scaled * scaled)
+        costs[np.isnan(gaps)] = self.blank
+        return costs
+
 
 IDLE = Term(weight=0.0)
 
@@ -122,10 +129,7 @@ class Terms:
         mine, theirs = np.empty((2, measure.width, len(this)))
         _gather(these, this, column, mine)
         _gather(those, that, column, theirs)
-        gaps = np.minimum(measure.gaps(mine, theirs) * term.scale, LARGEST_COST**0.5)
-        costs: Floats = term.weight * (gaps if term.power == 1 else gaps * gaps)
-        costs[np.isnan(gaps)] = term.blank
-        return costs
+        return term.cost(measure.gaps(mine, theirs))
 
 
 @step

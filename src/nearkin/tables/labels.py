@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from nearkin.arrays import Integers
 
@@ -51,6 +52,15 @@ def id_keys(ids: pl.Series) -> pl.Series:
     text = pl.first().str.strip_chars().str.replace(r"^([0-9]+)\.0$", "$1")  # as pandas writes among blanks
     padded = pl.when(text.str.contains(r"^[0-9]+$")).then(text.str.zfill(24) + text)
     return as_text(ids).to_frame("id").select(padded.when(text != "").then(text)).to_series()
+
+
+def places_among(known: pl.Series, texts: pl.Series) -> NDArray[np.int32]:
+    """The place of each text in a sorted series, or its length for one that is not there."""
+    places = known.search_sorted(texts).to_numpy().astype(np.int32)
+    if len(known):
+        is_found = (known.gather(places.clip(max=len(known) - 1)) == texts).fill_null(False)
+        places[~is_found.to_numpy()] = len(known)
+    return places
 
 
 def blanks_of(name: str, cells: pl.Series, missing: Collection[str] | None) -> frozenset[str]:

@@ -1,13 +1,22 @@
 """Columns whose cells hold several values: real lists, or text as programs and people write one."""
 
+import numpy as np
 import polars as pl
 
+from nearkin.arrays import Integers, owners_of
 from nearkin.errors import NearkinError, quote
 from nearkin.tables.labels import blanks_of
 from nearkin.tables.numbers import is_blank
 from nearkin.tables.table import Table
 
 SEPARATORS = "|", ";", ","
+
+
+def as_lists(starts: Integers, items: pl.Series) -> pl.Series:
+    """Items that are laid end to end, as a column of lists."""
+    entries = pl.DataFrame({"row": owners_of(starts), "item": items}).group_by("row").agg("item")
+    rows = pl.DataFrame({"row": np.arange(len(starts) - 1)})
+    return rows.join(entries, "row", "left", maintain_order="left")["item"].fill_null([])
 
 
 def check_separator(separator: str | None) -> None:

@@ -46,8 +46,12 @@ def write_csv(frame: pl.DataFrame, file: BinaryIO, separator: str = ",") -> None
 
 
 def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
-    """A frame with text in the place of what a cell cannot hold."""
+    """A frame with text in the place of what a cell cannot hold. A list is joined by `|`."""
     flat = frame.with_columns((cs.categorical() | cs.enum()).cast(pl.String), cs.duration().dt.to_string())
+    lists = (
+        cells for cells in flat.iter_columns() if isinstance(cells.dtype, pl.List) and not cells.dtype.inner.is_nested()
+    )
+    flat = flat.with_columns(cells.cast(pl.List(pl.String)).list.join("|") for cells in lists)
     nested = [cells for cells in flat.iter_columns() if cells.dtype.is_nested() or cells.dtype == pl.Binary]
     texts = ([None if cell is None else str(cell) for cell in cells.to_list()] for cells in nested)
     return flat.with_columns(pl.Series(cells.name, text, pl.String) for cells, text in zip(nested, texts, strict=True))
