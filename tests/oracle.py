@@ -5,7 +5,7 @@ A row is a dict, a blank is None, and a field is a dict with its `kind` and any 
 
 import math
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 TIE = 1e-9
 
@@ -52,6 +52,8 @@ def field_distance(field, history_values):
     """A function from two values to the field's own distance."""
     if field["kind"] == "category":
         return lambda a, b: float(a != b)
+    if field["kind"] == "text":
+        return text_distance(history_values, field.get("distance"))
     if field["kind"] in OWN_DISTANCES:
         between = OWN_DISTANCES[field["kind"]]
         has_blank = field["kind"] == "lookup" and None in field["table"]
@@ -68,6 +70,41 @@ def field_distance(field, history_values):
         span = scale
     power = 2 if field.get("difference") == "squared" else 1
     return lambda a, b: 0.5 if None in (a, b) else (abs(position(a) - position(b)) / (span or 1)) ** power
+
+
+def text_distance(texts, distance):
+    holders = Counter(word for text in texts for word in set(words_of(text)))
+
+    def vector(text):
+        counts = Counter(words_of(text)).items()
+        rarity = {word: math.log((1 + len(texts)) / (1 + max(holders[word], 1))) + 1 for word, _ in counts}
+        return {word: (1 + math.log(count)) * rarity[word] for word, count in counts}
+
+    def cosine(a, b):
+        a, b = vector(a), vector(b)
+        product = sum(a[word] * b.get(word, 0) for word in a)
+        return round(1 - product / math.hypot(*a.values()) / math.hypot(*b.values()), 14) if product else 1
+
+    def score(a, b):
+        return sum(
+            -math.log2(max(holders[word], 1) / len(texts)) for word in set(words_of(a)) & set(words_of(b))
+        )
+
+    return cosine if distance is None else lambda a, b: round(1 - score(a, b) / (score(a, a) or 1), 14)
+
+
+def words_of(text):
+    return "".join(letter if letter.isalnum() else " " for letter in (text or "").lower()).split()
+
+
+def ridge(similarities, to_query, penalty):
+    """Weights, none negative, by many sweeps of one at a time."""
+    weights = [0.0] * len(to_query)
+    for _ in range(600):
+        for this, line in enumerate(similarities):
+            others = sum(a * b for a, b in zip(line, weights, strict=True)) - weights[this]
+            weights[this] = max((to_query[this] - others) / (1 + penalty), 0)
+    return weights
 
 
 def ranker(known):

@@ -41,6 +41,12 @@ def vector(random, asked):
     return [1.0, 2.0, 3.0] if random.random() < 0.1 else random.normal(size=3).tolist()
 
 
+def sentence(random, asked):
+    return " ".join(
+        random.choice(["Wheat", "wheat,", "oil", "up", "down", "bank", "rate", "odd", "new"][: 7 + 2 * asked], 3)
+    )
+
+
 ZIPS = pick(["02138", "02139", "02840", "20008", "20015", "94704"], ["02100", "71111"])
 CASES = {
     "number": Case("number", {"kind": "number"}, pick([1.5, 2, 7, 30.25], [100.0])),
@@ -68,6 +74,8 @@ CASES = {
         {"kind": "tags"},
         lambda random, asked: [tag for tag in "abcdexy"[: 5 + 2 * asked] if random.random() < 0.3],
     ),
+    "text": Case("text", {"kind": "text"}, sentence),
+    "feedback": Case(fields.Text("feedback"), {"kind": "text", "distance": "feedback"}, sentence),
     "vector": Case("vector", {"kind": "vector"}, vector, [1.0, 2.0]),
     "straight": Case(fields.Vector("euclidean"), {"kind": "vector", "distance": "euclidean"}, vector, [1.0] * 4),
 }
@@ -102,7 +110,7 @@ def learn(past, names, **options):
 
 
 def test_every_kind_has_a_case():
-    assert set(KINDS) <= set(CASES)
+    assert set(KINDS) - set(CASES) == {"embedding"}  # a vector, with tests of its own
 
 
 @pytest.mark.parametrize("distance", ["sum", "mean", "euclidean"])
@@ -117,7 +125,10 @@ def test_neighbors_and_answers_are_the_oracles(names, distance):
     np.testing.assert_allclose(
         (everyone.select("^d_.*$").to_numpy() ** power).sum(axis=1), everyone["distance"] ** power
     )
-    estimates = [oracle.estimate(oracle.weights(line, 7, "inverse"), past["y"], "inverse") for line in expected]
+    is_text = set(names) <= {"text", "feedback"}  # then a row that shares no word has no say
+    unrelated = [[row for row, distance in enumerate(line) if is_text and distance == 1] for line in expected]
+    weights = [oracle.weights(line, 7, "inverse", rows) for line, rows in zip(expected, unrelated, strict=True)]
+    estimates = [oracle.estimate(some, past["y"], "inverse") if some else np.nan for some in weights]
     result = memory.predict(now)
     np.testing.assert_allclose(result["prediction"], estimates, atol=1e-9)
     assert all(name in result["note"][0] for name in names if CASES[name].odd)
@@ -138,7 +149,7 @@ def test_a_learned_distance_is_searched_exactly_and_survives_a_file(names, tmp_p
     assert load(tmp_path / "m.kin").explain(now, row=3).sentences == memory.explain(now, row=3).sentences
     shuffled = past.sample(fraction=1, shuffle=True, seed=1).select(past.columns[::-1])
     assert_frame_equal(learn(shuffled, names).predict(now), memory.predict(now))
-    assert memory.evaluate(now).rows == QUERIES
+    assert memory.evaluate(now).rows == memory.predict(now)["prediction"].count()
 
 
 @pytest.mark.parametrize("distance", ["sum", "learned"])
@@ -161,7 +172,7 @@ def test_settings_adding_and_forgetting_change_no_distance(names, distance, tmp_
     np.testing.assert_allclose(distances(), before, atol=1e-9)
 
 
-@pytest.mark.parametrize("name", list(CASES))
+@pytest.mark.parametrize("name", [name for name in CASES if name != "text"])  # whose words are still weighed
 def test_a_weight_of_the_users_own_holds_under_a_learned_distance(name):
     history, queries, past, now = made_up([name], 2)
     field = CASES[name].field

@@ -42,7 +42,7 @@ def repeated(*values):
         ("x", list(range(1, N + 1)), "the id"),
         ("customerID", [977 * (row % 35) for row in range(N)], "the id"),
         ("PolicyNumber", [977 * row for row in range(N)], "the id"),
-        ("x", [f"Remark {row} " * 9 for row in range(N)], "looks like an id"),
+        ("x", [f"Remark {row} " * 9 for row in range(N)], "text"),
         ("x", repeated("Gold", " gold"), "the same in every row"),
         ("x", repeated("", "NA", None), "empty"),
         ("x", repeated(float("nan")), "empty"),

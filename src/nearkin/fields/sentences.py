@@ -23,12 +23,13 @@ BATCH_TOKENS = 512
 @dataclass(frozen=True, eq=False)
 class SentenceModel:
     tokenizer: Any
+    most_tokens: int
     session: Any
     by_first_token: bool  # and not by the mean of all
 
     def embed(self, texts: Sequence[str]) -> Singles:
         """Texts of one length go together, so that no padding is paid for or changes a vector."""
-        longest = self.tokenizer.truncation["max_length"] * CHARACTERS_IN_A_TOKEN
+        longest = self.most_tokens * CHARACTERS_IN_A_TOKEN
         tokens = [self.tokenizer.encode(text[:longest]).ids for text in texts]
         lengths, vectors = np.array(list(map(len, tokens))), [np.empty(0, np.float32)] * len(texts)
         batches = []
@@ -55,7 +56,7 @@ def sentence_model(name: str) -> SentenceModel:
     try:
         import onnxruntime
         from huggingface_hub import hf_hub_download
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, Truncation
     except ImportError:
         raise NearkinError('An embedding needs the extra "embed". In a clone, run: pip install ".[embed]"') from None
 
@@ -84,6 +85,6 @@ def sentence_model(name: str) -> SentenceModel:
         tokenizer, session = Tokenizer.from_file(str(words)), onnxruntime.InferenceSession(network, options)
     except Exception as error:  # neither library has a class for its errors
         raise NearkinError(f"Cannot read the model {quote(name)}: {error}") from error
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(limits.get("max_seq_length", TOKENS))
-    return SentenceModel(tokenizer, session, bool(pooling.get("pooling_mode_cls_token")))
+    tokens = limits.get("max_seq_length", TOKENS)
+    tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=tokens)
+    return SentenceModel(tokenizer.compile(), tokens, session, bool(pooling.get("pooling_mode_cls_token")))

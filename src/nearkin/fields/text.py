@@ -11,16 +11,17 @@ from nearkin.arrays import Flags, Floats, Integers, entries_of, order_by, owners
 from nearkin.errors import check_choice, counted
 from nearkin.fields.field import Facet, Field
 from nearkin.fields.prose import NOTHING_SHARED, FittedProse, read_prose
-from nearkin.fields.words import STAR, Counts, weighted
+from nearkin.fields.words import STAR, Counts, Tallies, shares, unit_vectors
 from nearkin.learning.purity import rarity
 from nearkin.search import Novel, Term
-from nearkin.search.sparse import Sparse
+from nearkin.search.sparse import Lists, Sparse
 from nearkin.search.wide import Form
 from nearkin.tables import Cells, Table
 from nearkin.tables.labels import places_among
 from nearkin.tables.lists import as_lists
 
 SHARED_WORDS = 5
+HEADLINE = 2  # under learned weights, a headline counts so many times more
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,14 @@ class Text(Field):
     def fit(self, table: Table, name: str) -> tuple["FittedText", Cells]:
         values = read_prose(table, name)
         corpus = Corpus.of(values)
-        lists, repeats = corpus.counts.lists, np.bincount(corpus.numbers(values), minlength=len(corpus.texts) + 1)[:-1]
+        lists, repeats = (
+            corpus.counts.tallies,
+            np.bincount(corpus.numbers(values), minlength=len(corpus.texts) + 1)[:-1],
+        )
         counts = np.bincount(lists.items, repeats.repeat(np.diff(lists.starts)), len(corpus.counts.terms))
         holders = np.append(counts, 1).astype(np.float64)
         weights = rarity(holders, len(values)) if self.distance == "cosine" else np.log2(len(values) / holders)
-        return FittedText(name, self.weight, self.distance, corpus, weights, has_stems=False), Cells(values)
+        return FittedText(name, self.weight, self.distance, corpus, weights, is_learned=False), Cells(values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,15 +79,15 @@ class FittedText(FittedProse):
     distance: str
     corpus: Corpus
     weights: Floats  # of each term, and last of any other
-    has_stems: bool
+    is_learned: bool
 
     @cached_property
     def facets(self) -> list[Facet]:
         return [Facet(Term(blank=NOTHING_SHARED, measure=self._measure), has_effect=False)]
 
     def taught(self, weights: Floats) -> Self:
-        """This field with learned weights, for stems too."""
-        return replace(self, weights=weights, has_stems=True) if self.distance == "cosine" else self
+        """This field with learned weights, for stems too, and with a louder headline."""
+        return replace(self, weights=weights, is_learned=True) if self.distance == "cosine" else self
 
     def read(self, table: Table) -> Cells:
         return Cells(read_prose(table, self.name))
@@ -94,15 +98,15 @@ class FittedText(FittedProse):
 
     def coordinates(self, values: pl.Series) -> list[Floats]:
         numbers = self.corpus.numbers(values)
-        return [np.where(np.append(np.diff(self.corpus.counts.lists.starts), 0)[numbers] > 0, numbers, np.nan)]
+        return [np.where(np.append(np.diff(self.corpus.counts.tallies.starts), 0)[numbers] > 0, numbers, np.nan)]
 
     def ask(self, values: pl.Series) -> tuple[list[Floats], Novel]:
         """A text with no known word is as good as a blank."""
         (terms, lists), known = Counts.of(values), self.corpus.counts.terms
         places, numbers = places_among(known, terms), self.corpus.numbers(values)
         is_stem, is_known = terms.str.ends_with(STAR).to_numpy(), places < len(known)
-        weights = self.weights[places] * (self.has_stems | ~is_stem) * (is_known | (self.distance == "cosine"))
-        novel = weighted(lists, weights, self._power)._replace(items=places[lists.items])
+        weights = self.weights[places] * (self.is_learned | ~is_stem)
+        novel = self._weighted(lists, weights)._replace(items=places[lists.items])
         has_known = np.bincount(owners_of(lists.starts), (is_known & (weights > 0))[lists.items], len(values)) > 0
         codes = np.where(numbers < len(self.corpus.texts), numbers, ~np.arange(len(values)))
         return [np.where(has_known, codes, np.nan)], {self._measure: replace(self._measure, novel=novel)}
@@ -128,26 +132,28 @@ class FittedText(FittedProse):
 
     def settings(self) -> dict[str, Any]:
         terms = pl.DataFrame({"term": self.corpus.counts.terms, "weight": self.weights[:-1]})
-        rest = {"distance": self.distance, "has_stems": self.has_stems, "other": self.weights[-1]}
+        rest = {"distance": self.distance, "is_learned": self.is_learned, "other": self.weights[-1]}
         return super().settings() | rest | {"terms": terms}
 
     @classmethod
     def restore(cls, settings: dict[str, Any], values: pl.Series) -> Self:
         corpus, terms = Corpus.of(values), settings["terms"]
         weights = _carried(terms["term"], np.append(terms["weight"], settings["other"]), corpus)
-        return cls(settings["name"], settings["weight"], settings["distance"], corpus, weights, settings["has_stems"])
+        return cls(settings["name"], settings["weight"], settings["distance"], corpus, weights, settings["is_learned"])
 
-    @property
-    def _power(self) -> int:
-        return 2 if self.distance == "cosine" else 1
+    def _weighted(self, tallies: Tallies, weights: Floats) -> Lists:
+        if self.distance == "feedback":
+            return shares(tallies, weights)
+        return unit_vectors(tallies, weights, HEADLINE * self.is_learned)
 
     @cached_property
     def _measure(self) -> Sparse:
-        lists = self.corpus.counts.lists
-        scaled = weighted(lists, self.weights[:-1] * (self.has_stems | ~self.corpus.is_stem), self._power)
+        scaled = self._weighted(
+            self.corpus.counts.tallies, self.weights[:-1] * (self.is_learned | ~self.corpus.is_stem)
+        )
         if self.distance == "cosine":
             return Sparse(Form.COSINE, scaled)
-        return Sparse(Form.COSINE, lists._replace(weights=np.sign(scaled.weights)), asking=scaled)
+        return Sparse(Form.COSINE, scaled._replace(weights=np.sign(scaled.weights)), asking=scaled)
 
 
 def _carried(terms: pl.Series, weights: Floats, corpus: Corpus) -> Floats:

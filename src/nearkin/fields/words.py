@@ -1,7 +1,7 @@
 """Cut texts into terms, and count them.
 
-A term is a word in lower case, or its stem: its first letters and a star. Scripts without spaces give each
-character, and each pair of neighbors.
+A term is a word in lower case, or its stem: its first letters, with 0 for any number, and a star.
+Scripts without spaces give each character, and each pair of neighbors.
 """
 
 from itertools import pairwise
@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from nearkin.arrays import Floats, Integers, starts_of
 from nearkin.compiled import kernel
@@ -17,14 +18,22 @@ from nearkin.tables.labels import places_among
 
 STEM, STAR = 4, "*"
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+LONGEST_HEADLINE = 120  # characters in a first line that has more text below it
+MOST_COUNTED = 1000
 CHUNK = 2**23  # bytes of text that are cut at a time
 
 
-class Counts(NamedTuple):
-    """Some texts as lists of terms, whose weights are 1 + ln(count)."""
+class Tallies(NamedTuple):
+    """Text `t` has the terms `items[starts[t]:starts[t + 1]]`."""
 
+    starts: Integers
+    items: Items
+    counts: NDArray[np.uint16]  # entry x (in all, in the headline)
+
+
+class Counts(NamedTuple):
     terms: pl.Series  # in order
-    lists: Lists
+    tallies: Tallies
 
     @classmethod
     def of(cls, texts: pl.Series) -> Self:
@@ -35,28 +44,25 @@ class Counts(NamedTuple):
         if len(parts) == 1:
             return parts[0]
         terms = pl.concat([part.terms for part in parts]).unique().sort()
-        return cls(
-            terms,
-            Lists(
-                starts_of(np.concatenate([np.diff(part.lists.starts) for part in parts])),
-                np.concatenate([places_among(terms, part.terms)[part.lists.items] for part in parts]),
-                np.concatenate([part.lists.weights for part in parts]),
-            ),
-        )
+        starts = starts_of(np.concatenate([np.diff(part.tallies.starts) for part in parts]))
+        items = np.concatenate([places_among(terms, part.terms)[part.tallies.items] for part in parts])
+        return cls(terms, Tallies(starts, items, np.concatenate([part.tallies.counts for part in parts])))
 
 
-def _count(texts: pl.Series) -> tuple[pl.Series, Lists]:
+def _count(texts: pl.Series) -> tuple[pl.Series, Tallies]:
     starts, words = _cut(texts)
+    headlines = texts.str.head(LONGEST_HEADLINE + 2).str.extract(r"^([^\n]*)\n").fill_null("")
+    leading = headlines.str.count_matches(rf"[{UNSPACED}]|[\w--{UNSPACED}]+").to_numpy().astype(np.int64)
     distinct = words.unique()
     tokens = words.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int32)
-    stems = distinct.str.slice(0, STEM) + STAR
+    stems = distinct.str.replace_all(r"\d+", "0").str.slice(0, STEM) + STAR
     terms = pl.concat([distinct, stems]).unique().sort()
     of_word = np.column_stack([places_among(terms, distinct), places_among(terms, stems)])
-    lists = Lists(np.zeros_like(starts), np.empty(2 * len(tokens), np.int32), np.empty(2 * len(tokens)))
-    _tally(starts, tokens, of_word, np.full(len(terms), -1), lists)
-    return terms, Lists(
-        lists.starts, lists.items[: lists.starts[-1]].copy(), 1 + np.log(lists.weights[: lists.starts[-1]])
+    room = Tallies(
+        np.zeros_like(starts), np.empty(2 * len(tokens), np.int32), np.zeros((2 * len(tokens), 2), np.uint16)
     )
+    _tally(starts, leading, tokens, of_word, np.full(len(terms), -1), room)
+    return terms, Tallies(room.starts, room.items[: room.starts[-1]].copy(), room.counts[: room.starts[-1]].copy())
 
 
 def _cut(texts: pl.Series) -> tuple[Integers, pl.Series]:
@@ -83,32 +89,44 @@ def _cut(texts: pl.Series) -> tuple[Integers, pl.Series]:
 
 
 @kernel
-def _tally(starts: Integers, tokens: Items, of_word: Items, entry_of: Integers, lists: Lists) -> None:
+def _tally(
+    starts: Integers, leading: Integers, tokens: Items, of_word: Items, entry_of: Integers, tallies: Tallies
+) -> None:
     used = 0
     for text in range(len(starts) - 1):
-        for token in tokens[starts[text] : starts[text + 1]]:
+        for place, token in enumerate(tokens[starts[text] : starts[text + 1]]):
             for term in of_word[token]:
-                if entry_of[term] < lists.starts[text]:
-                    entry_of[term], lists.items[used], lists.weights[used] = used, term, 0.0
+                if entry_of[term] < tallies.starts[text]:
+                    entry_of[term], tallies.items[used] = used, term
                     used += 1
-                lists.weights[entry_of[term]] += 1
-        lists.starts[text + 1] = used
+                tallies.counts[entry_of[term], 0] += tallies.counts[entry_of[term], 0] < MOST_COUNTED
+                tallies.counts[entry_of[term], 1] += place < leading[text]
+        tallies.starts[text + 1] = used
 
 
-def weighted(lists: Lists, weights: Floats, power: int) -> Lists:
-    """Each list times its terms' weights, and then over its length in a norm; one of length 0 stays so."""
-    scaled = Lists(lists.starts, lists.items, np.empty(len(lists.items)))
-    _scale(lists, weights, power, scaled.weights)
-    return scaled
+def unit_vectors(tallies: Tallies, weights: Floats, headline: int) -> Lists:
+    """Each term's weight times 1 + ln(count), where a headline counts so many times more, at length 1."""
+    return _scaled(tallies, weights, 1 + np.log(np.arange(1, 2 * MOST_COUNTED).astype(np.float64)), headline, 2)
+
+
+def shares(tallies: Tallies, weights: Floats) -> Lists:
+    """Each term's weight over the sum of its text's, however often it occurs."""
+    return _scaled(tallies, weights, np.ones(MOST_COUNTED), 0, 1)
+
+
+def _scaled(tallies: Tallies, weights: Floats, by_count: Floats, headline: int, power: int) -> Lists:
+    lists = Lists(tallies.starts, tallies.items, np.empty(len(tallies.items)))
+    _scale(tallies, weights, by_count, headline, power, lists.weights)
+    return lists
 
 
 @kernel
-def _scale(lists: Lists, weights: Floats, power: int, scaled: Floats) -> None:
-    """Under the first power, how often a term occurs does not count."""
-    for text in range(len(lists.starts) - 1):
-        entries, length = range(lists.starts[text], lists.starts[text + 1]), 0.0
+def _scale(tallies: Tallies, weights: Floats, by_count: Floats, headline: int, power: int, scaled: Floats) -> None:
+    for text in range(len(tallies.starts) - 1):
+        entries, length = range(tallies.starts[text], tallies.starts[text + 1]), 0.0
         for entry in entries:
-            scaled[entry] = weight = weights[lists.items[entry]] * (lists.weights[entry] if power == 2 else 1.0)
+            count = np.int64(tallies.counts[entry, 0]) + headline * np.int64(tallies.counts[entry, 1])
+            scaled[entry] = weight = weights[tallies.items[entry]] * by_count[count - 1]
             length += weight * weight if power == 2 else weight
         factor = 1 / max(np.sqrt(length) if power == 2 else length, 1e-300)
         for entry in entries:

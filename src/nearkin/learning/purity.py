@@ -1,16 +1,25 @@
 """How much each term of some texts says about their outcomes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from nearkin.arrays import Floats, Integers, order_by, starts_of
 from nearkin.compiled import kernel
-from nearkin.search.sparse import Lists
+from nearkin.search.sparse import Items
 
 SHORT, LONG = 20, 100  # terms in a text; longer ones have many idle words, and gain from sharper weights
 POWERS, SMOOTHING = (0.5, 1.0), (10.0, 30.0)  # for short and for long texts
 
 
-def term_weights(texts: Lists, terms: int, of_row: Integers, rows: Integers, classes: Integers) -> Floats:
+class Texts(NamedTuple):
+    """Text `t` has the terms `items[starts[t]:starts[t + 1]]`."""
+
+    starts: Integers
+    items: Items
+
+
+def term_weights(texts: Texts, terms: int, of_row: Integers, rows: Integers, classes: Integers) -> Floats:
     """A power of each term's rarity times its purity, and last that of a term that no row has.
 
     Row `r` has the text `of_row[r]`, and each `rows[i]` the class `classes[i]`. Classes count by the roots
@@ -37,7 +46,7 @@ def rarity(holders: Floats, rows: int) -> Floats:
 
 @kernel
 def _add_classes(
-    texts: Lists, starts: Integers, members: Integers, parts: Floats, shares: Floats, average: Floats, sums: Floats
+    texts: Texts, starts: Integers, members: Integers, parts: Floats, shares: Floats, average: Floats, sums: Floats
 ) -> None:
     """For each term: the rows that have it, its total in the class at hand, that in all, and its squares."""
     for group in range(len(starts) - 1):

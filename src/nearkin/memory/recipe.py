@@ -13,7 +13,7 @@ from nearkin.fields.prose import FittedProse
 from nearkin.fields.text import FittedText
 from nearkin.learning.alone import explained_alone
 from nearkin.learning.learn import Column, Lesson, Sample, make_space, study, study_further
-from nearkin.learning.purity import term_weights
+from nearkin.learning.purity import Texts, term_weights
 from nearkin.learning.space import Space
 from nearkin.memory.cases import Cases
 from nearkin.memory.choosing import choose, ridges
@@ -135,8 +135,8 @@ class Recipe:
             places, classes = (
                 self.cases.classes_of(known) if self.history.classes else _bands(self.cases.outcomes[known])
             )
-            terms, lists = field.corpus.counts
-            return field.taught(term_weights(lists, len(terms), texts, places, classes))
+            terms, (starts, items, _) = field.corpus.counts
+            return field.taught(term_weights(Texts(starts, items), len(terms), texts, places, classes))
 
         return [taught(field) if isinstance(field, FittedText) else field for field in fields]
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from nearkin.arrays import Flags, Floats, Integers, entries_of, starts_of
 from nearkin.compiled import kernel, step
+from nearkin.memory.votes import strengths
 from nearkin.search import Nearest
 from nearkin.search.lanes import FEW, add_up, load_few
 
@@ -26,7 +27,7 @@ def ridge_weights(
     """The weight of each entry's rows, per place. `among` gives the distances within groups of points."""
     sizes, places = np.diff(nearest.starts), nearest.rows * nearest.shares
     # Only the weights' ratios matter, so a far query's are kept from vanishing.
-    weights = np.exp((distances.take(nearest.starts[:-1], mode="clip").repeat(sizes) - distances) / reach)
+    weights = strengths("kernel", distances / reach, nearest.starts)
     queries = ((sizes > 1) & (sizes <= MOST_SHARING)).nonzero()[0]
     parts = np.flatnonzero(np.diff((sizes[queries] ** 2 // 2).cumsum() // PAIRS)) + 1
     for some in np.split(queries, parts) if len(queries) else ():
