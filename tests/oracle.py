@@ -86,9 +86,7 @@ def text_distance(texts, distance):
         return round(1 - product / math.hypot(*a.values()) / math.hypot(*b.values()), 14) if product else 1
 
     def score(a, b):
-        return sum(
-            -math.log2(max(holders[word], 1) / len(texts)) for word in set(words_of(a)) & set(words_of(b))
-        )
+        return sum(-math.log2(max(holders[word], 1) / len(texts)) for word in set(words_of(a)) & set(words_of(b)))
 
     return cosine if distance is None else lambda a, b: round(1 - score(a, b) / (score(a, a) or 1), 14)
 

@@ -6,9 +6,9 @@ from enum import StrEnum
 
 import polars as pl
 
+from nearkin.fields.cutting import UNSPACED
 from nearkin.fields.place import Place, coordinate_pairs, read_places
 from nearkin.fields.postcode import is_named_postcode
-from nearkin.fields.words import UNSPACED
 from nearkin.tables import Table
 from nearkin.tables.dates import has_date_shape
 from nearkin.tables.labels import Labels, as_text, blanks_of, words_of

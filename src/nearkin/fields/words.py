@@ -1,4 +1,4 @@
-"""Cut texts into terms, and count them.
+"""Count the terms of texts.
 
 A term is a word in lower case, or its stem: its first letters, with 0 for any number, and a star.
 Scripts without spaces give each character, and each pair of neighbors.
@@ -13,14 +13,15 @@ from numpy.typing import NDArray
 
 from nearkin.arrays import Floats, Integers, starts_of
 from nearkin.compiled import kernel
+from nearkin.fields.cutting import cut
 from nearkin.search.sparse import Items, Lists
 from nearkin.tables.labels import places_among
 
 STEM, STAR = 4, "*"
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
-LONGEST_HEADLINE = 120  # characters in a first line that has more text below it
+LONGEST_HEADLINE, BODY = 120, 3  # characters; and the text is at least so many times as long
+_HEADLINE = r"^([^\n]*[^\s.,;:!?\-])\s*\n\s*[^\s\p{Ll}\-]"  # a first line that is no sentence, nor part of one
 MOST_COUNTED = 1000
-CHUNK = 2**23  # bytes of text that are cut at a time
+CHUNK = 2**22  # bytes of text that are cut at a time
 
 
 class Tallies(NamedTuple):
@@ -50,42 +51,18 @@ class Counts(NamedTuple):
 
 
 def _count(texts: pl.Series) -> tuple[pl.Series, Tallies]:
-    starts, words = _cut(texts)
-    headlines = texts.str.head(LONGEST_HEADLINE + 2).str.extract(r"^([^\n]*)\n").fill_null("")
-    leading = headlines.str.count_matches(rf"[{UNSPACED}]|[\w--{UNSPACED}]+").to_numpy().astype(np.int64)
-    distinct = words.unique()
-    tokens = words.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int32)
+    titles = texts.str.head(LONGEST_HEADLINE + 20).str.extract(_HEADLINE).str.len_chars().fill_null(0)
+    headlines = titles.to_numpy().astype(np.int64) * (BODY * titles <= texts.str.len_chars()).to_numpy()
+    starts, leading, tokens, distinct = cut(texts, headlines)
     stems = distinct.str.replace_all(r"\d+", "0").str.slice(0, STEM) + STAR
-    terms = pl.concat([distinct, stems]).unique().sort()
-    of_word = np.column_stack([places_among(terms, distinct), places_among(terms, stems)])
+    both = pl.concat([distinct, stems])
+    places = both.rank("dense").to_numpy().astype(np.int32) - 1
+    terms, of_word = both[np.unique(places, return_index=True)[1]], places.reshape(2, -1).T.copy()
     room = Tallies(
         np.zeros_like(starts), np.empty(2 * len(tokens), np.int32), np.zeros((2 * len(tokens), 2), np.uint16)
     )
     _tally(starts, leading, tokens, of_word, np.full(len(terms), -1), room)
     return terms, Tallies(room.starts, room.items[: room.starts[-1]].copy(), room.counts[: room.starts[-1]].copy())
-
-
-def _cut(texts: pl.Series) -> tuple[Integers, pl.Series]:
-    """Where each text's words start, and the words."""
-    is_ascii = (texts.str.len_bytes() == texts.str.len_chars()).all()
-    texts = (texts if is_ascii else texts.str.normalize("NFKC")).str.to_lowercase()
-    is_spaced = is_ascii or not texts.str.contains(f"[{UNSPACED}]").any()
-    lists = texts.str.extract_all(
-        r"(?-u:\w)+" if is_ascii else r"\w+" if is_spaced else rf"[{UNSPACED}]|[\w--{UNSPACED}]+"
-    )
-    sizes, words = lists.list.len().to_numpy().astype(np.int64), lists.explode(empty_as_null=False)
-    if is_spaced:
-        return starts_of(sizes), words
-    row, word = pl.col("row"), pl.col("word")
-    singles, is_unspaced = (
-        pl.DataFrame({"row": np.arange(len(sizes)).repeat(sizes), "word": words}),
-        word.str.contains(f"^[{UNSPACED}]"),
-    )
-    pairs = singles.select(
-        row, word + word.shift(-1), kept=is_unspaced & is_unspaced.shift(-1) & (row == row.shift(-1))
-    )
-    both = pl.concat([singles, pairs.filter("kept").drop("kept")]).sort("row", maintain_order=True)
-    return starts_of(np.bincount(both["row"], minlength=len(sizes))), both["word"]
 
 
 @kernel

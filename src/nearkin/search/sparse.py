@@ -106,7 +106,7 @@ class _Plan(NamedTuple):
 class _Postings:
     """For each item, the rows that have it."""
 
-    tile: ClassVar[int] = 4096
+    tile: ClassVar[int] = 2048
     error: ClassVar[float] = 0.0
     sizes: Singles
     index: _Index

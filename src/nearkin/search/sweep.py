@@ -7,7 +7,7 @@ import numpy as np
 
 from nearkin.arrays import Floats, Integers, Singles
 from nearkin.compiled import kernel, step
-from nearkin.search.lanes import WIDTH, Lanes, load, root, spread, where
+from nearkin.search.lanes import WIDTH, Lanes, as_bits, load, root, spread, where
 from nearkin.search.layout import MARGIN, OVERFLOW, Layout
 from nearkin.search.packet import Extras, Packet, Shortlists, admit, leave_seat, measure_leaf, take_seat
 from nearkin.search.terms import Term, Terms
@@ -16,6 +16,7 @@ from nearkin.search.wide import Form, Rough, Side, Wide
 
 ZERO = np.float32(0)
 TILE = 2**18  # products
+SPARE = 1e-6  # covers the rounding of a product that is needed
 LARGEST_GAP = 2.0  # under COSINE and JACCARD
 
 
@@ -100,8 +101,13 @@ def _leave_seats(packet: Packet, lists: Shortlists, extras: Extras) -> None:
 @kernel
 def _visit(tree: Tree, first: int, wides: _Wides, products: Singles, packet: Packet, extras: Extras) -> None:
     has_narrow = len(tree.layout.term) > 0
+    # A first term that alone puts a whole leaf past the limit spares the rest of the work.
+    can_skip = wides.form[0] == Form.COSINE and wides.power[0] == 1 and wides.blank[0] >= wides.factor[0] > 0
     for seat in range(products.shape[1]):
         for lane in range(0, products.shape[2], WIDTH):
+            needed = np.float32(1 - SPARE) - packet.candidates.limit[seat] / wides.factor[0]
+            if can_skip and not as_bits(load(products, (0, seat, lane)) > needed):
+                continue
             leaf = first + lane // WIDTH
             totals = measure_leaf(tree, leaf, packet, seat, extras) if has_narrow else spread(ZERO)
             for term in range(len(products)):
