@@ -10,7 +10,8 @@ K = 10
 
 
 def build(history, distance):
-    memory = Memory.learn(history, distance=distance)
+    numbers = [name for name, dtype in history.schema.items() if dtype.is_numeric()]  # as the peers have them
+    memory = Memory.learn(history, distance=distance, fields=dict.fromkeys(numbers, "number"))
     memory.neighbors(history.head(1), k=K)  # the tree is built on first use
     return memory
 

@@ -15,8 +15,8 @@ from nearkin.tables import Cells, Table
 from nearkin.tables.dates import read_dates
 
 DAY = 86_400.0  # amounts are seconds, which unlike fractions of a day are exact
-YEAR = 365.2425
-_HINTS = [Facet(circle(days), is_hint=True) for days in (YEAR, 7.0)]
+LEAST_TURNS = 1.5  # in a shorter history, a season would only repeat the date
+_CIRCLES = {name: (days, circle(days)) for name, days in (("season", 365.2425), ("weekday", 7.0))}
 _EPOCH, _SECOND = np.datetime64(0, "us"), np.timedelta64(1, "s")
 
 
@@ -27,7 +27,8 @@ class Date(Amount):
     def fit(self, table: Table, name: str) -> tuple["FittedDate", Cells]:
         cells, dayfirst = read_dates(table, name)
         ruler = Ruler.fit(FittedDate.amounts(cells.values), self.scale, self.difference, DAY)
-        return FittedDate(name, self.weight, ruler, dayfirst), cells
+        circles = (name for name, (days, _) in _CIRCLES.items() if ruler.high - ruler.low >= LEAST_TURNS * days * DAY)
+        return FittedDate(name, self.weight, ruler, dayfirst, tuple(circles)), cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,15 +36,16 @@ class FittedDate(FittedAmount):
     kind: ClassVar[str] = "date"
     unit: ClassVar[float] = DAY
     dayfirst: bool | None
+    circles: tuple[str, ...]
 
     @property
     def facets(self) -> list[Facet]:
-        """The moment, and as hints its season and its weekday."""
-        return [*super().facets, *_HINTS]
+        """The moment, and as hints its place in each circle."""
+        return [*super().facets, *(Facet(_CIRCLES[name][1], is_hint=True) for name in self.circles)]
 
     def coordinates(self, values: pl.Series) -> list[Floats]:
         days = np.floor(self.amounts(values) / DAY)
-        return [*super().coordinates(values), days % YEAR, (days + 3) % 7]  # the epoch was a Thursday
+        return [*super().coordinates(values), *(days % _CIRCLES[name][0] for name in self.circles)]
 
     @staticmethod
     def amounts(values: pl.Series) -> Floats:
@@ -60,9 +62,9 @@ class FittedDate(FittedAmount):
         return values.dt.to_string("%Y-%m-%d %H:%M:%S").str.strip_suffix(" 00:00:00")
 
     def settings(self) -> dict[str, Any]:
-        return super().settings() | {"dayfirst": self.dayfirst}
+        return super().settings() | {"dayfirst": self.dayfirst, "circles": self.circles}
 
     @classmethod
     def restore(cls, settings: dict[str, Any], values: pl.Series) -> Self:
         ruler = Ruler.restore(settings, cls.amounts(values))
-        return cls(settings["name"], settings["weight"], ruler, settings["dayfirst"])
+        return cls(settings["name"], settings["weight"], ruler, settings["dayfirst"], tuple(settings["circles"]))
