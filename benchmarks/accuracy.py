@@ -46,8 +46,9 @@ def compare(name, entry):
 
 def main():
     warnings.simplefilter("ignore", NearkinWarning)
-    for target in "left", "bill":  # so that no time includes compiling
+    for target in "left", "bill":  # so that no time includes compiling, with or without a place
         Memory.learn(made_up_customers(500), target)
+        Memory.learn(made_up_customers(500).rename({"age": "lat", "months": "long"}), target)
     for folder, title, mean, worst in (
         ("tables", "Tuned on", 0.93, 1.02),
         ("fresh_tables", "Not tuned on", 1.00, 1.10),

@@ -1,6 +1,5 @@
 """Places on the earth."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
@@ -9,21 +8,17 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Flags, Floats
-from nearkin.errors import NearkinError, notify, quote, quote_some
+from nearkin.errors import NearkinError, quote
+from nearkin.fields.atlas import Atlas
 from nearkin.fields.field import BLANK_COST, Facet, Field, Fitted, Notes, is_amount
-from nearkin.fields.postcode import is_named_postcode, read_postcodes, usual_digits
 from nearkin.fields.ruler import FAR_OUTSIDE
 from nearkin.search import Term
 from nearkin.search.measures import Arc
 from nearkin.search.terms import IDLE
-from nearkin.tables import Cells, Reading, Source, Table, open_table
-from nearkin.tables.labels import words_of
-from nearkin.tables.numbers import is_blank, read_numbers
-from nearkin.tables.sources import path_of
+from nearkin.tables import Cells, Source, Table
+from nearkin.tables.degrees import OFF_EARTH, read_places
 
 EARTH_RADIUS = 6371.0088  # the mean, in kilometers
-LATITUDES, LONGITUDES = {"lat", "latitude"}, {"lon", "long", "lng", "longitude"}
-OFF_EARTH = "is no place (latitude -90 to 90, longitude -180 to 360)"
 
 _ARC = Arc()
 
@@ -73,49 +68,6 @@ class Place(Field):
         cut, middle = 0.0 if spans[1] < spans[0] - 1 else -180.0, cells.values.struct[0].abs().median()
         squeeze = round(float(np.cos(np.radians(middle if isinstance(middle, float) else 0))), 2)
         return replace(field, unit=unit, cut=cut, squeeze=squeeze), cells
-
-
-@dataclass(frozen=True, eq=False)
-class Atlas:
-    """Where postcodes lie."""
-
-    places: pl.DataFrame  # code, latitude, longitude
-    digits: int
-    path: str | None
-
-    @classmethod
-    def read(cls, source: Source, field: str) -> Self:
-        if isinstance(source, Mapping) and not coordinate_pairs(map(str, source)):
-            if not all(isinstance(one, Iterable) and [*map(is_amount, one)] == [True] * 2 for one in source.values()):
-                raise NearkinError(f"The table of {quote(field)} must give (latitude, longitude) for each code.")
-            source = [{"code": str(code), "lat": north, "long": east} for code, (north, east) in source.items()]
-        table = open_table(source, Reading(), [*LATITUDES, *LONGITUDES])
-        pairs = list(coordinate_pairs(table.columns).values())
-        others = [name for name in table.columns if pairs and name not in pairs[0]]
-        if not others:
-            raise NearkinError(
-                f"The table of {quote(field)} needs a column of postcodes, a latitude and a longitude. "
-                f"It has {quote_some(table.columns)}."
-            )
-        column = max(others, key=lambda name: (is_named_postcode(name), table.text(name).str.contains("[0-9]").sum()))
-        cells, digits = read_places(table, *pairs[0]), usual_digits(table, column)
-        codes = read_postcodes(table, column, digits)
-        if cells.unreadable is not None:
-            row = cells.unreadable.is_not_null().arg_true()[0]
-            raise NearkinError(
-                f"In the table of {quote(field)}, row {row} (code {codes[row]}) has "
-                f"{quote(cells.unreadable[row])}, which {OFF_EARTH}."
-            )
-        places = cells.values.struct.unnest().with_columns(code=codes).drop_nulls().unique()
-        if len(repeated := places["code"].filter(places["code"].is_duplicated()).unique().sort()):
-            notify(f"The table of {quote(field)} has several places for {quote_some(repeated)}. Their median holds.")
-        path = path_of(source)
-        return cls(places.group_by("code").median().sort("code"), digits, path)
-
-    def find(self, table: Table, column: str) -> Cells:
-        codes = read_postcodes(table, column, self.digits)
-        found = codes.to_frame("code").join(self.places, "code", "left", maintain_order="left").drop("code")
-        return Cells.of(found.to_struct(), codes, codes.is_not_null() & found["latitude"].is_null())
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,47 +164,6 @@ class FittedPlace(Fitted):
         atlas = settings["atlas"] and Atlas(**settings["atlas"])
         rest = settings["scale"], float(settings["unit"]), float(settings["cut"]), float(settings["squeeze"])
         return cls(settings["name"], settings["weight"], tuple(settings["columns"]), atlas, *rest).covering(values)
-
-
-def coordinate_pairs(names: Iterable[str]) -> dict[str, tuple[str, str]]:
-    """Columns such as `pickup_lat` and `pickup_lon`, under the words that they share."""
-    found: dict[str, tuple[list[str], list[str]]] = {}
-    for name in names:
-        words = words_of(name, digits=True)
-        for side, meanings in enumerate((LATITUDES, LONGITUDES)):
-            if meanings.intersection(words):
-                shared = "_".join(word for word in words if word not in meanings)
-                found.setdefault(shared, ([], []))[side].append(name)
-    return {shared: (north[0], east[0]) for shared, (north, east) in found.items() if len(north) == len(east) == 1}
-
-
-def read_places(table: Table, latitude: str, longitude: str) -> Cells:
-    """Two columns as one. Half a place is a blank."""
-    parts = [_read_degrees(table, latitude, "N", "S"), _read_degrees(table, longitude, "E", "W")]
-    north, east = (part.values.cast(pl.Float64).to_numpy() for part in parts)
-    is_wrong = (np.abs(north) > 90) | (east < -180) | (east > 360)
-    for part in parts:
-        is_wrong |= part.unreadable is not None and part.unreadable.is_not_null().to_numpy()
-    is_empty = is_wrong | np.isnan(north + east)
-    degrees = {"latitude": np.where(is_empty, np.nan, north), "longitude": np.where(is_empty, np.nan, east)}
-    places = pl.DataFrame(degrees, nan_to_null=True).to_struct()
-    if not is_wrong.any():
-        return Cells(places)
-    return Cells.of(places, table.text(latitude).fill_null("") + ", " + table.text(longitude).fill_null(""), is_wrong)
-
-
-def _read_degrees(table: Table, name: str, positive: str, negative: str) -> Cells:
-    """Numbers, which may have a degree sign, and a letter for the hemisphere before or after them."""
-    if table.column(name).dtype != pl.String:
-        return read_numbers(table, name)[0]
-    text, letter = table.text(name), f"([{positive}{negative}]?)"
-    parts = text.str.extract_groups(rf"(?i)^\s*{letter}\s*([0-9][0-9.,]*)\s*°?\s*{letter}\s*$").struct.unnest()
-    before, figure, after = (pl.nth(place) for place in range(3))
-    sign = pl.when((before + after).str.to_uppercase() == negative).then(pl.lit("-")).otherwise(pl.lit(""))
-    bare = parts.select(sign + figure).to_series().fill_null(text)
-    cells = read_numbers(replace(table, frame=table.frame.with_columns(bare.alias(table.require(name)))), name)[0]
-    is_wrong = (cells.values.is_null() | bare.str.contains("[A-DF-Za-df-z]")).fill_null(False) & ~is_blank(text)
-    return Cells.of(cells.values, text, is_wrong)
 
 
 def _degrees(values: pl.Series) -> tuple[Floats, Floats]:

@@ -7,10 +7,11 @@ from enum import StrEnum
 import polars as pl
 
 from nearkin.fields.cutting import UNSPACED
-from nearkin.fields.place import Place, coordinate_pairs, read_places
+from nearkin.fields.place import Place
 from nearkin.fields.postcode import is_named_postcode
 from nearkin.tables import Table
 from nearkin.tables.dates import has_date_shape
+from nearkin.tables.degrees import coordinate_pairs, read_places
 from nearkin.tables.labels import Labels, as_text, blanks_of, words_of
 from nearkin.tables.lists import list_column
 from nearkin.tables.numbers import could_be_numbers, is_blank, read_numbers

@@ -5,8 +5,8 @@ Learning: `columns` decides what each column is, `intake` reads the rows, and `h
 and the result is a `model`.
 
 Answering: `questions` reads a table, a distance places its rows, and the `reasoner` searches. `cases` ties
-the search's points back to rows, and `votes` combines them. `predictions`, `neighbors`, `explanation` and
-`evaluation` make the results.
+the search's points back to rows, and `votes` combines them, with `ridge` for text and `coding` for codes.
+`predictions`, `neighbors`, `explanation` and `evaluation` make the results.
 """
 
 from nearkin.memory.evaluation import Evaluation

@@ -10,17 +10,20 @@ import polars as pl
 from nearkin.arrays import Flags, Floats
 from nearkin.errors import NearkinError, harmless, quote
 from nearkin.fields.number import FittedNumber
-from nearkin.fields.prose import FittedProse
-from nearkin.fields.text import FittedText
 from nearkin.memory.method import checked_count
-from nearkin.memory.neighbors import Lines, distance_parts, find_lines, kilometers, neighbor_columns, shared_words
+from nearkin.memory.neighbors import Lines, find_lines, neighbor_columns
 from nearkin.memory.predictions import Request, prediction_columns
 from nearkin.memory.questions import Questions
-from nearkin.memory.reasons import phrase
+from nearkin.memory.wording import (
+    case_in_words,
+    codes_in_words,
+    estimate_in_words,
+    name_of,
+    reasons_in_words,
+    vote_in_words,
+)
 from nearkin.tables.labels import id_keys
 
-REASONS, DIFFERENCES, VOTERS = 3, 2, 3
-NOTABLE = 0.1  # of the distance at which a match is far; a field that adds less makes no difference
 WIDER = 30
 
 
@@ -87,15 +90,15 @@ def explain(questions: Questions, row: int) -> Explanation:
     sides: dict[str, Callable[[Floats], Flags]]
     if history.codes:
         output, sides = history.classes.index(answer["prediction"][0]), {"of all": lambda past: past == past}
-        sentences = _codes_in_words(question, name, answer, voters)
+        sentences = codes_in_words(question, name, answer, voters)
     elif history.classes:
         shares = [answer[f"p_{label}"] for label in history.classes]
         output = int(np.argmax(shares)) if history.positive is None else history.positive
         label = history.classes[output]
-        sentences = _vote_in_words(question, name, output, shares[output], outcomes[voters.rows] == output)
+        sentences = vote_in_words(question, name, output, shares[output], outcomes[voters.rows] == output)
         sides = {f"that was {label}": lambda past: past == output, "that was not": lambda past: past != output}
     elif history.target:
-        output, sentences = 0, _estimate_in_words(question, name, answer, neighbors)
+        output, sentences = 0, estimate_in_words(question, name, answer, neighbors)
         sides = {"above": lambda past: past >= answer["prediction"], "below": lambda past: past < answer["prediction"]}
     else:
         output, sentences = 0, [f"{name}: its nearest past case is at distance {answer['distance']:.3g}."]
@@ -103,78 +106,10 @@ def explain(questions: Questions, row: int) -> Explanation:
     if answer["note"] or answer["match"] == "far":
         sentences.append(f"Take care: {answer['note'] or 'it has no close precedent'}.")
     if history.target:
-        sentences += _reasons_in_words(question, output)
+        sentences += reasons_in_words(question, output)
     closest = {side: line for side, test in sides.items() if (line := _closest(question, voters, test))}
-    sentences += [_case_in_words(question, side, line) for side, line in closest.items()]
+    sentences += [case_in_words(question, side, line) for side, line in closest.items()]
     return Explanation(sentences, _side_by_side(question, name, list(closest.values())), neighbors)
-
-
-def _vote_in_words(question: Questions, name: str, output: int, share: float, agree: Flags) -> list[str]:
-    history, usual = question.model.history, question.model.reasoner.base_rates[output]
-    assert history.target
-    label, ratio = history.classes[output], share / usual
-    against = f"{ratio:.1f} times the usual" if ratio >= 1.5 else "against the usual"
-    kept = "" if (question.model.reasoner.cases.masses == 1).all() else " that the memory keeps"
-    claim = f"{history.target.name} is {label}"
-    cases = "similar cases with a say" if question.model.reasoner.method.combine == "ridge" else "most similar cases"
-    return [
-        f"{name}: {_percent(share)} likely that {claim}, {against} {_percent(usual)}.",
-        f"{agree.sum():,} of the {len(agree):,} {cases}{kept} were {label}.",
-    ]
-
-
-def _codes_in_words(question: Questions, name: str, answer: dict[str, pl.Series], voters: Lines) -> list[str]:
-    """For each code, the cases that voted for it and the words that they share with this one."""
-    history, given = question.model.history, dict(zip(answer["prediction"], answer["scores"], strict=True))
-    places, codes = question.model.reasoner.cases.classes_of(voters.rows)
-    sentences = [f"{name}: {', '.join(f'{code} ({score:.2f})' for code, score in given.items())}."]
-    for code in given:
-        backers = voters.where(places[codes == history.classes.index(code)])
-        sentences.append(f"{code}: {len(backers.rows):,} of the {len(voters.rows):,} cases with a say have it.")
-        for place in np.argsort(-backers.weights, kind="stable")[:VOTERS]:
-            line = backers.where(np.array([place]))
-            parts = _name(question, line), f"weight {line.weights[0]:.2f}", *_sharing(question, line)
-            sentences.append(f"  {', '.join(parts)}")
-    return sentences
-
-
-def _sharing(question: Questions, line: Lines) -> list[str]:
-    texts = (field for field in question.model.history.compared if isinstance(field, FittedText))
-    words = (shared_words(question, field, line)[0] for field in texts)
-    return [f"sharing {', '.join(map(quote, some))}" if len(some) else "sharing no whole word" for some in words]
-
-
-def _estimate_in_words(question: Questions, name: str, answer: dict[str, float], neighbors: pl.DataFrame) -> list[str]:
-    history, reasoner = question.model.history, question.model.reasoner
-    assert history.target
-    span = "" if answer["low"] is None else f" (80% range {_about(answer['low'])} to {_about(answer['high'])})"
-    plain = neighbors["weight"].dot(neighbors["outcome"]) or 0.0
-    sentences = [
-        f"{name}: {history.target.name} about {_about(answer['prediction'])}{span}, "
-        f"against the usual {_about(reasoner.cases.outcomes.mean())}.",
-        f"The {neighbors.height:,} most similar cases average {_about(plain)}.",
-    ]
-    parts = [part for part in neighbors if part.name.startswith("adjust_")]
-    changes = {part.name.removeprefix("adjust_"): part.dot(neighbors["weight"]) or 0.0 for part in parts}
-    if largest := sorted(filter(changes.get, changes), key=lambda field: -abs(changes[field]))[:REASONS]:
-        listed = ", ".join(f"{field} {'+' * (changes[field] > 0)}{_about(changes[field])}" for field in largest)
-        change = answer["prediction"] - plain
-        verb = "adds" if change >= 0 else "takes off"
-        sentences.append(f"Adjusting for how they differ {verb} {_about(abs(change))}, chiefly {listed}.")
-    return sentences
-
-
-def _reasons_in_words(question: Questions, output: int) -> list[str]:
-    fields = question.model.history.fields
-    effects, sentences = question.model.reasons.effects(question.coordinates, np.array([output]))[0], []
-    for verb, sign in ("Raising", 1), ("Lowering", -1):
-        strongest = [
-            field for field in np.argsort(-sign * effects, kind="stable")[:REASONS] if sign * effects[field] > 0
-        ]
-        if strongest:
-            phrases = (phrase(fields[field], question.cells[field].values)[0] for field in strongest)
-            sentences.append(f"{verb} it: {', '.join(phrases)}.")
-    return sentences
 
 
 def _closest(question: Questions, lines: Lines, is_on_side: Callable[[Floats], Flags]) -> Lines | None:
@@ -185,32 +120,6 @@ def _closest(question: Questions, lines: Lines, is_on_side: Callable[[Floats], F
             return None
         lines = find_lines(question, k := k * WIDER)
     return lines.where(found[:1])
-
-
-def _case_in_words(question: Questions, side: str, line: Lines) -> str:
-    history, parts = question.model.history, distance_parts(question, line)
-    differences = []
-    places = {name: far[0] for name, far in kilometers(question, line).items() if not np.isnan(far[0])}
-    for field in sorted(history.compared, key=lambda field: -parts[field.name][0]):
-        theirs = phrase(field, history.values(field)[line.rows])[0]
-        is_notable = parts[field.name][0] > NOTABLE * question.model.precedents.far
-        is_plain = field.name not in places and not isinstance(field, FittedProse)
-        if is_notable and is_plain and theirs != phrase(field, question.values(field))[0]:
-            differences.append(theirs)
-    how = [f"{_about(far)} km away{f' in {name}' * (len(places) > 1)}" for name, far in places.items()]
-    how += _sharing(question, line)
-    how += [f"with {' and '.join(differences[:DIFFERENCES])}"] if differences else []
-    return f"Closest {side}: {_name(question, line)}, {', '.join(how) or _likeness(question, line)}."
-
-
-def _likeness(question: Questions, line: Lines) -> str:
-    has_prose = any(isinstance(field, FittedProse) for field in question.model.history.compared)
-    return f"at distance {line.distances[0]:.2g}" if has_prose else "almost identical"
-
-
-def _name(question: Questions, line: Lines) -> str:
-    history = question.model.history
-    return f"{'past row ' * (history.id is None)}{history.names[line.rows][0]}".strip()
 
 
 def _side_by_side(question: Questions, name: str, closest: list[Lines]) -> pl.DataFrame:
@@ -235,15 +144,5 @@ def _side_by_side(question: Questions, name: str, closest: list[Lines]) -> pl.Da
             shown = history.codes.shown(np.array([value])).list.join("|").to_list()
         else:
             shown = [history.classes[int(value)] if history.classes else FittedNumber.show(value)] if outcome else []
-        add(_name(question, line), shown + [field.texts(history.values(field)[line.rows])[0] for field, _ in pairs])
+        add(name_of(question, line), shown + [field.texts(history.values(field)[line.rows])[0] for field, _ in pairs])
     return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
-
-
-def _percent(share: float) -> str:
-    return f"{share:.1%}" if share < 0.02 or share > 0.98 else f"{share:.0%}"
-
-
-def _about(amount: float) -> str:
-    """Three significant digits."""
-    rounded = float(f"{amount:.3g}")
-    return f"{rounded:,.0f}" if 100 <= abs(rounded) < 1e15 else f"{rounded:g}"
