@@ -157,6 +157,14 @@ def test_text_mixes_with_other_fields_for_classes_and_numbers():
     assert learn("cost", "tier").evaluate(NOW).metrics["rmse"] < 0.4 * NOW["cost"].std()
 
 
+def test_fields_that_are_dropped_beside_a_text_change_nothing(coder):
+    noise = pl.int_range(pl.len()).over("codes") % 2
+    memory = learn("codes", "noise", past=PAST.with_columns(noise=noise))
+    assert memory.fields["set_aside"][2] == "earned no weight"
+    assert memory.quality == coder.quality
+    assert_frame_equal(memory.predict(NOW), coder.predict(NOW))
+
+
 def test_codes_are_learned_from_plain_fields():
     random = np.random.default_rng(0)
     table = pl.DataFrame(random.random((2500, 8)), list("abcdefgh"))
@@ -175,6 +183,7 @@ def test_asking_for_a_precision_sends_the_doubtful_to_a_person(target, columns):
     memory, precision = learn(target, *columns, past=stories(2, 2500)), 0.98
     plain, result = memory.predict(NOW), memory.predict(NOW, precision=precision, carry=target)
     assert result.filter("review")["suggested"].to_list() == plain.filter(result["review"])["prediction"].to_list()
+    assert result.filter(match="far")["review"].all()
     assert not any(result.filter("review")["prediction"].to_list())
     if target == "codes":
         right = result["prediction"].list.set_intersection(result["codes"].str.split("|")).list.len().sum()
@@ -246,7 +255,7 @@ def test_an_explanation_names_each_codes_voters_and_their_shared_words(coder):
     }
     assert set(best["shared_text"]) <= shared
     assert len(best["shared_text"]) == min(len(shared), 5)
-    assert f'{best["neighbor"]}, weight {best["weight"]:.2f}, sharing "{best["shared_text"][0]}"' in str(explanation)
+    assert f'{best["neighbor"]}, weight {best["weight"]:.2g}, sharing "{best["shared_text"][0]}"' in str(explanation)
 
 
 @pytest.mark.parametrize(
@@ -254,6 +263,7 @@ def test_an_explanation_names_each_codes_voters_and_their_shared_words(coder):
     [
         (["今天北京的天气很好", "我想买一台新电脑", "股票市场大幅下跌"], "新电脑多少钱"),
         (["ข้าวราคาขึ้นมาก", "น้ำมันดิบลดลง", "เรือจอดที่ท่า"], "น้ำมันแพง"),
+        (["bir iki üç dört", "İstanbul çok güzel şehir", "beş alt yedi sekiz"], "ISTAN\u00adBUL"),
         (["ein ganz anderer Satz", "Die ÄPFEL sind reif", "noch etwas mehr hier"], "a\u0308pfel"),
     ],
 )

@@ -37,7 +37,7 @@ def cut(texts: pl.Series, headlines: Integers) -> Words:
     """The words of texts whose headlines have so many characters."""
     foreign = (texts.str.len_bytes() > texts.str.len_chars()).arg_true()
     texts, is_ascii = (
-        texts.clone().scatter(foreign, texts[foreign].str.normalize("NFKC")).str.to_lowercase(),
+        texts.clone().scatter(foreign, _plain(texts[foreign])).str.to_lowercase(),
         foreign.is_empty(),
     )
     letters = np.frombuffer(texts.str.join("").item().encode("utf-32-le"), np.uint32).copy()
@@ -50,6 +50,11 @@ def cut(texts: pl.Series, headlines: Integers) -> Words:
             distinct = spelled[: known.starts[known.size[0]]].tobytes().decode("utf-32-le").split(" ")[:-1]
             return Words(starts, leading, tokens[: starts[-1]], pl.Series(distinct, dtype=pl.String))
         slots *= MORE_SLOTS
+
+
+def _plain(texts: pl.Series) -> pl.Series:
+    """One Unicode form, without soft hyphens, the dot of a Turkish İ, or Arabic's optional vowels."""
+    return texts.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\u00ad\u0307\u064b-\u0652]", "")
 
 
 def _kinds(letters: Letters, is_ascii: bool) -> NDArray[np.uint8]:

@@ -79,7 +79,13 @@ class History:
         gone = {stored_name(field): field for field in self.fields if field.name in reasons}
         dropped = {field.name: field.covering(self.values(field).head(0)).declaration() for field in gone.values()}
         rows = pl.DataFrame([cells for cells in self.rows if cells.name not in gone])
-        return replace(self, rows=rows, fields=tuple(kept), set_aside={**self.set_aside, **reasons}, dropped=dropped)
+        return replace(
+            self,
+            rows=rows,
+            fields=tuple(kept),
+            set_aside={**self.set_aside, **reasons},
+            dropped={**self.dropped, **dropped},
+        )
 
     def thinned(self, rows: Integers, masses: Floats) -> Self:
         """Some of the rows, each of which stands for so many."""

@@ -6,10 +6,11 @@ from numbers import Real
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Flags, Floats, Integers, order_by, starts_of
+from nearkin.arrays import Floats, Integers, order_by, starts_of
 from nearkin.errors import NearkinError, quote
 from nearkin.memory.calibration import COVERAGE
 from nearkin.memory.coding import assign
+from nearkin.memory.folds import LEAST_TO_JUDGE
 from nearkin.memory.method import checked_count
 from nearkin.memory.model import Model
 from nearkin.memory.neighbors import nearest_names
@@ -43,14 +44,17 @@ class Request:
             if count is not None:
                 checked_count(option, count)
         for option, share in ("threshold", self.threshold), ("coverage", self.coverage), ("precision", self.precision):
-            if share is not None and not (isinstance(share, Real) and 0 < share < 1):
+            if share is not None and not (isinstance(share, Real) and 0 < share <= 1):
                 raise NearkinError(f"{option} cannot be {quote(share)}. Give a share between 0 and 1.")
         if self.reasons and history.target is None:
             raise NearkinError("reasons need a target. Learn again with --target.")
         if self.coverage is not None and not isinstance(history.target, Amounts):
             raise NearkinError("coverage sets the range of an estimate, and needs a target that is a number.")
-        if self.precision is not None and (model.routing is None or self.threshold is not None):
-            raise NearkinError("precision needs classes or codes, enough rows to have judged them, and no threshold.")
+        if self.precision is not None and self.threshold is not None:
+            raise NearkinError("precision sets a cut of its own. Give it or threshold, and not both.")
+        if self.precision is not None and model.routing is None:
+            need = f"{LEAST_TO_JUDGE} rows or more to judge by" if history.classes else "a target with classes or codes"
+            raise NearkinError(f"precision needs {need}.")
         if history.codes and self.top:
             raise NearkinError("top ranks rows by one score, and codes have many. Use precision to keep the sure ones.")
         cuts_a_class = self.threshold is not None or (self.top and history.classes)
@@ -71,9 +75,10 @@ def prediction_columns(questions: Questions, request: Request) -> tuple[list[pl.
         columns = _estimate_columns(answers, model, target, request.coverage or COVERAGE)
     else:
         columns = [pl.Series("distance", answers.nearest_distance, nan_to_null=True)]
+    match, note = match_and_note(questions, answers)
     if request.precision is not None:
-        columns = _routed(columns, model, request.precision, np.isnan(answers.nearest_distance))
-    columns += match_and_note(questions, answers)
+        columns = _routed(columns, model, request.precision, match == "far")
+    columns += [match, note]
     if request.reasons:
         columns += reason_columns(questions, answers, request.reasons)
     if request.neighbors:
@@ -120,12 +125,12 @@ def _code_columns(answers: Answers, model: Model, threshold: float | None) -> li
     return [as_lists(starts, names).alias("prediction"), as_lists(starts, given).alias("scores")]
 
 
-def _routed(columns: list[pl.Series], model: Model, precision: float, has_no_neighbor: Flags) -> list[pl.Series]:
+def _routed(columns: list[pl.Series], model: Model, precision: float, is_far: pl.Series) -> list[pl.Series]:
     """A doubtful row gets no prediction, but is marked for `review`, with what it would have got as `suggested`."""
     assert model.routing
     prediction, sureness, *rest = columns
     certainty = sureness.list.min() if model.history.codes else sureness
-    review = (certainty < model.routing.cut_for(precision)).fill_null(True) | pl.Series(has_no_neighbor)
+    review = (certainty < model.routing.cut_for(precision)).fill_null(True) | is_far
 
     def only(cells: pl.Series, rows: pl.Series) -> pl.Series:
         kept = pl.select(pl.when(rows).then(cells)).to_series().alias(cells.name)

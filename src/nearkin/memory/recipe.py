@@ -74,13 +74,13 @@ class Recipe:
         np.maximum.at(by_field, np.array(owners_of_columns(fields), np.int64), shares)
         return by_field
 
-    def draft(self, rows: Integers) -> Draft:
-        """Learn or choose everything on some rows, which are in random order."""
+    def draft(self, rows: Integers, judged: Method | None = None) -> Draft:
+        """Learn or choose everything on some rows, which are in random order. A ridge stays as it was `judged`."""
         history = self.history
         if not self.wishes.learns(history):
             methods = self.wishes.methods(history, history.fields)
             distances = {method.distance: PlainDistance(method.distance, history.fields) for method in methods}
-            return self._best([(distances[method.distance], method) for method in methods], rows)
+            return self._best([(distances[method.distance], method) for method in methods], rows, None, judged)
         fields = [field for field in history.fields if field.weight != 0 or isinstance(field, FittedGuard)]
         if is_all_prose(fields):
             return self._by_prose(fields, rows)
@@ -90,7 +90,7 @@ class Recipe:
             leading = sorted(fields, key=lambda field: (field.weight is None, -merits[field]))[:MOST_FIELDS]
             fields = [field for field in fields if field in leading or field.weight is not None]
         sample = self._sample(fields, rows)
-        return self._learned(study(sample), sample, fields, rows, ADJUSTED_IN_TRIAL)
+        return self._learned(study(sample), sample, fields, rows, ADJUSTED_IN_TRIAL, judged)
 
     def finish(self, draft: Draft) -> Draft:
         """A draft's choices on all rows, without the fields that earned no weight."""
@@ -109,7 +109,7 @@ class Recipe:
             return self._by_prose(fields, self.order)
         sample = self._sample(fields, self.order)
         lesson = study_further(draft.lesson, sample, is_kept[owners].nonzero()[0])
-        return self._learned(lesson, sample, fields, self.order, ADJUSTED_IN_FINAL)
+        return self._learned(lesson, sample, fields, self.order, ADJUSTED_IN_FINAL, draft.reasoner.method)
 
     def _by_prose(self, fields: Sequence[Fitted], rows: Integers) -> Draft:
         """With nothing but text there is no descent: its fields count alike, and its words are weighed."""
@@ -140,7 +140,13 @@ class Recipe:
 
         return [taught(field) if isinstance(field, FittedText) else field for field in fields]
 
-    def _best(self, pairs: Sequence[tuple[Distance, Method]], rows: Integers, lesson: Lesson | None = None) -> Draft:
+    def _best(
+        self,
+        pairs: Sequence[tuple[Distance, Method]],
+        rows: Integers,
+        lesson: Lesson | None = None,
+        judged: Method | None = None,
+    ) -> Draft:
         """Choose among methods, whose distances all place rows alike."""
         cases, classes = self._placed(rows, pairs[0][0]), len(self.history.classes)
         rivals = [
@@ -148,6 +154,7 @@ class Recipe:
             for distance, method in pairs
             for one in (ridges(method, distance) if method.combine == "ridge" else [method])
         ]
+        rivals = [one for one in rivals if judged and one.method.penalty == judged.penalty] or rivals
         return Draft(
             choose(rivals if self.history.target else rivals[:1]), rows, self._columns(pairs[0][0].fields), lesson
         )
@@ -186,7 +193,13 @@ class Recipe:
         return places_in(order_by(-np.bincount(codes), np.bincount(codes, places)))
 
     def _learned(
-        self, lesson: Lesson, sample: Sample, fields: Sequence[Fitted], rows: Integers, adjusted_on: int
+        self,
+        lesson: Lesson,
+        sample: Sample,
+        fields: Sequence[Fitted],
+        rows: Integers,
+        adjusted_on: int,
+        judged: Method | None,
     ) -> Draft:
         """The weights come from texts as they were, since words that were weighed on these rows flatter them."""
         history, space = self.history, make_space(lesson, sample, adjusted_on)
@@ -197,7 +210,7 @@ class Recipe:
         distance = LearnedDistance.of(fields, history.classes, space, sample.coordinates)
         if (taught := self._taught(fields, rows)) != list(fields):
             distance = distance.covering(taught, history.classes)
-        return self._best([(distance, method) for method in self.wishes.methods(history, fields)], rows, lesson)
+        return self._best([(distance, method) for method in self.wishes.methods(history, fields)], rows, lesson, judged)
 
     def _placed(self, rows: Integers, distance: Distance) -> Cases:
         """Some of the rows, in the coordinates of a distance."""

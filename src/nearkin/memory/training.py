@@ -6,11 +6,13 @@ import numpy as np
 
 from nearkin.arrays import Integers, places_in
 from nearkin.errors import quote
+from nearkin.fields.prose import FittedProse
 from nearkin.memory.calibration import Misses, Precedents
 from nearkin.memory.cases import Cases
 from nearkin.memory.folds import MOST_JUDGED, Fold, make_folds
 from nearkin.memory.history import History
 from nearkin.memory.judging import Verdict, judge
+from nearkin.memory.learned import is_all_prose
 from nearkin.memory.method import Wishes
 from nearkin.memory.model import Model
 from nearkin.memory.quality import Quality
@@ -37,21 +39,22 @@ def train(history: History, wishes: Wishes) -> Model:
         of_whole.append(_ask(recipe, draft, draft.reasoner, judged))
         held_out.append(_ask(recipe, draft, _thinned(recipe, draft)[0], judged) if thins else of_whole[-1])
     if not drafts or len(history) < FEW_ROWS:
-        drafts = [recipe.draft(recipe.order)]
+        drafts = [recipe.draft(recipe.order, drafts[0].reasoner.method if drafts else None)]
     draft = drafts.pop()
+    tried = _prose_among(draft)
     if draft.lesson or len(draft.rows) < len(history):
         draft = recipe.finish(draft)
 
+    names = {field.name for field in draft.reasoner.distance.fields}
+    idle = [field for field in history.fields if field.name not in names]
+    reasons = {field.name: "earned no weight" if field.weight is None else "has weight 0" for field in idle}
+    if _prose_among(draft) != tried:  # the vote is now of another kind than the one that was judged
+        return train(history.with_fields([field for field in history.fields if field not in idle], reasons), wishes)
     verdict = _judge(recipe, draft.reasoner, folds, held_out, of_whole if thins else []) if history.target else None
     if verdict:
-        draft = replace(
-            draft,
-            reasoner=replace(draft.reasoner, method=verdict.method, built=None if thins else draft.reasoner.index),
-        )
-    fields = draft.reasoner.distance.fields
-    idle = [field for field in history.fields if field.name not in {kept.name for kept in fields}]
-    reasons = {field.name: "earned no weight" if field.weight is None else "has weight 0" for field in idle}
-    history = history.with_fields(fields, reasons)
+        built = None if thins else draft.reasoner.index
+        draft = replace(draft, reasoner=replace(draft.reasoner, method=verdict.method, built=built))
+    history = history.with_fields(draft.reasoner.distance.fields, reasons)
     reasoner, rows = _thinned(recipe, draft) if thins else (draft.reasoner, draft.rows)
     misses, routing, quality = (verdict.misses, verdict.routing, verdict.quality) if verdict else (None, None, None)
     rest = wishes, _chosen(wishes, history), Precedents.of(reasoner, np.arange(len(rows))), misses, routing, quality
@@ -61,6 +64,12 @@ def train(history: History, wishes: Wishes) -> Model:
         return Model(history, replace(reasoner, cases=history.cases(points), built=index), *rest)
     history = history.thinned(rows, reasoner.cases.masses)
     return Model(history, reasoner, *rest).holding(history)
+
+
+def _prose_among(draft: Draft) -> tuple[bool, bool]:
+    """Whether any of its fields is text, and whether all are."""
+    fields = draft.reasoner.distance.fields
+    return any(isinstance(field, FittedProse) for field in fields), is_all_prose(fields)
 
 
 def _ask(recipe: Recipe, draft: Draft, reasoner: Reasoner, rows: Integers) -> Answers:

@@ -39,7 +39,7 @@ def codes_in_words(question: Questions, name: str, answer: dict[str, pl.Series],
         sentences.append(f"{code}: {len(backers.rows):,} of the {len(voters.rows):,} cases with a say have it.")
         for place in np.argsort(-backers.weights, kind="stable")[:VOTERS]:
             line = backers.where(np.array([place]))
-            parts = name_of(question, line), f"weight {line.weights[0]:.2f}", *_sharing(question, line)
+            parts = name_of(question, line), f"weight {line.weights[0]:.2g}", *_sharing(question, line)
             sentences.append(f"  {', '.join(parts)}")
     return sentences
 

@@ -41,7 +41,7 @@ def find_separator(table: Table, name: str) -> str | None:
 
 
 def read_lists(table: Table, name: str, separator: str | None) -> pl.Series:
-    """A column as lists of trimmed text, with null for a blank. With no separator, each cell shows its own."""
+    """A column as lists of trimmed text, with null for a blank. Each cell may show its own separator."""
     lists = list_column(table, name)
     if lists is None:
         text = table.text(name).str.strip_chars()
@@ -53,7 +53,7 @@ def read_lists(table: Table, name: str, separator: str | None) -> pl.Series:
         split = pl.when(is_bracketed).then(items.list.eval(pl.element().str.strip_chars("'\"")))
         for mark in [separator] if separator else SEPARATORS:
             split = split.when(cell.str.contains(mark, literal=True)).then(cell.str.split(mark))  # type: ignore[assignment]
-        lists = text.to_frame("cells").select(split.otherwise(cell.str.split(separator or "|"))).to_series()
+        lists = text.to_frame("cells").select(split.otherwise(cell.str.split("|"))).to_series()
     item = pl.element().cast(pl.String).str.strip_chars()
     return lists.list.eval(item.filter(item != ""))
 

@@ -42,7 +42,7 @@ def open_table(source: Source, reading: Reading, expected: Sequence[str] = ()) -
     if is_records or isinstance(source, dict) or hasattr(source, "__arrow_c_stream__"):
         try:
             return Table(pl.DataFrame(source, strict=False, infer_schema_length=None), "the table", reading)
-        except (pl.exceptions.PolarsError, TypeError) as error:
+        except (pl.exceptions.PolarsError, TypeError, UnicodeError) as error:
             raise NearkinError(f"Cannot make a table of this {type(source).__name__}: {error}") from error
     raise NearkinError(f"A table is a path, or a Polars, pandas or Arrow frame, not a {type(source).__name__}.")
 
