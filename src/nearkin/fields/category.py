@@ -10,7 +10,7 @@ from nearkin.errors import counted, quote
 from nearkin.fields.field import Facet, Field, Fitted, Notes
 from nearkin.search import MATCH, Term
 from nearkin.tables import Cells, Table
-from nearkin.tables.labels import UNSEEN, Labels, as_text, blanks_of
+from nearkin.tables.labels import UNSEEN, Labels, blanks_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +18,7 @@ class Category(Field):
     """Values that match (distance 0) or do not (1), whatever their case and spacing. A blank is one."""
 
     def fit(self, table: Table, name: str) -> tuple["FittedCategory", Cells]:
-        text = as_text(table.column(name))
+        text = table.text(name)
         labels = Labels.of(text, blanks_of(name, text, table.reading.missing))
         return FittedCategory(name, self.weight, labels), Cells(text)
 
@@ -33,7 +33,7 @@ class FittedCategory(Fitted):
         return [Facet(Term(power=MATCH), self.labels)]
 
     def read(self, table: Table) -> Cells:
-        return Cells(as_text(table.column(self.name)))
+        return Cells(table.text(self.name))
 
     def covering(self, values: pl.Series) -> Self:
         return replace(self, labels=Labels.of(values, self.labels.blanks))

@@ -1,4 +1,4 @@
-"""Cut texts into words, and number them, in one pass. A regular expression would take ten times as long."""
+"""Cut texts into words, and number them, in one pass."""
 
 from typing import NamedTuple
 

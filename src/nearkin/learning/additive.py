@@ -79,7 +79,7 @@ def refine(fit: Fit, design: Design, penalties: Sequence[Floats], targets: Float
 
 
 def inverse_of(matrix: Floats) -> Floats:
-    """Of a positive definite matrix. A large one goes through matrix products, in a third of `inv`'s time."""
+    """Of a positive definite matrix. A large one goes through matrix products, which is faster than `inv`."""
     if len(matrix) <= 2 * SMALL:
         return np.asarray(np.linalg.inv(matrix), np.float64)
     root = _inverse_root(matrix)

@@ -47,18 +47,16 @@ class Model:
             index = before.index.extended(distance.terms, placed[old:])
             reasoner = Reasoner(history.cases(index.points), distance, before.method, len(history.classes), index)
         else:  # a new category has moved the others' codes
-            reasoner = _reasoner(history, distance, before.method)
+            reasoner = _reasoner(history, placed, distance, before.method)
         return replace(self, history=history, reasoner=reasoner)
 
     def holding(self, history: History) -> Self:
         """This model for a history that has lost rows, with no trace of what only they held."""
-        distance = self.reasoner.distance.covering(history.fields, history.classes).without_traces(
-            history.coordinates()
-        )
+        coordinates = history.coordinates()
+        distance = self.reasoner.distance.covering(history.fields, history.classes).without_traces(coordinates)
+        reasoner = _reasoner(history, distance.place(coordinates), distance, self.reasoner.method)
         quality = self.quality and self.quality.about(history.classes)
-        return replace(
-            self, history=history, reasoner=_reasoner(history, distance, self.reasoner.method), quality=quality
-        )
+        return replace(self, history=history, reasoner=reasoner, quality=quality)
 
     def settings(self) -> dict[str, Any]:
         return {
@@ -81,7 +79,7 @@ class Model:
             distance = LearnedDistance.restore(settings["learned"], history.fields, history.classes)
         return cls(
             history,
-            _reasoner(history, distance, method),
+            _reasoner(history, distance.place(history.coordinates()), distance, method),
             Wishes(**settings["wishes"]),
             tuple(settings["chosen"]),
             Precedents(**settings["precedents"]),
@@ -104,6 +102,5 @@ class Model:
             notify(f"The memory already had {rows} of these, by id and fields. Both copies now vote.")
 
 
-def _reasoner(history: History, distance: Distance, method: Method) -> Reasoner:
-    points = Points.of(distance.place(history.coordinates()))
-    return Reasoner(history.cases(points), distance, method, len(history.classes))
+def _reasoner(history: History, placed: Floats, distance: Distance, method: Method) -> Reasoner:
+    return Reasoner(history.cases(Points.of(placed)), distance, method, len(history.classes))
