@@ -1,7 +1,9 @@
 """The benchmarks' tables: public ones from `NEARKIN_DATA`, and made-up customers."""
 
+import gzip
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -18,6 +20,14 @@ SEARCH_TABLES = (
     "telco_churn",
     "vehicle_fraud",
 )
+RATING_FILES = {
+    "MovieLens 100K": "ml-100k.u.data.gz",
+    "MovieLens small": "ml-latest-small.ratings.csv.gz",
+    "MovieLens 1M": "ml-1m.ratings.dat.gz",
+    "FilmTrust": "filmtrust.ratings.txt.gz",
+    "Jester": "jester5k.csv.gz",
+    "Last.fm": "lastfm-2k.user_artists.dat.gz",
+}
 
 
 def folder_of(name):
@@ -83,3 +93,38 @@ def made_up_customers(rows, seed):
         codes = np.linspace(-1.5, 1.5, values + 1)[1:-1].searchsorted(expression())
         columns[f"category_{number}"] = pl.Series([f"value {code}" for code in range(values)])[codes]
     return pl.DataFrame(columns)
+
+
+def rating_frame(name):
+    """A public set as `user`, `item` and `rating`, with each pair once. Last.fm's ratings are counts of plays."""
+    path, columns = folder_of("ratings") / RATING_FILES[name], ["user", "item", "rating"]
+    if name == "Jester":
+        sheet = np.loadtxt(path, delimiter=",")[:, 1:]
+        people, jokes = np.nonzero(sheet != 99)
+        return pl.DataFrame([people, jokes, sheet[people, jokes]], columns)
+    lines = gzip.decompress(path.read_bytes()).decode().splitlines()
+    rows = [re.split(r"::|[,\s]", line)[:3] for line in lines if line[0].isdigit()]
+    frame = pl.DataFrame(rows, columns, orient="row").cast({"user": pl.Int64, "item": pl.Int64, "rating": pl.Float64})
+    return frame.unique(["user", "item"], keep="last", maintain_order=True)
+
+
+def made_up_ratings(count, people, items, seed=0):
+    """Ratings from 1 to 5, by 20 tastes. As in MovieLens, both activity and popularity have a long tail."""
+    random = np.random.default_rng(seed)
+    activity = np.minimum(random.lognormal(0, 1.1, people), 80)
+    sizes = np.maximum(activity * count / activity.sum(), 1).round().astype(np.int64)
+    popularity = (np.arange(items) + 100.0) ** -1.3
+    genre, quality = random.integers(0, 20, items), random.normal(0, 0.4, items)
+    parts = []
+    for taste in range(20):
+        chances = np.cumsum(popularity * np.where(genre == taste, 6, 1))
+        fans = np.arange(taste, people, 20)
+        draws = fans.repeat(2 * sizes[fans] + 5)
+        drawn = pl.DataFrame({"user": draws, "item": chances.searchsorted(random.random(len(draws)) * chances[-1])})
+        distinct = drawn.unique(maintain_order=True)
+        turn = distinct.select(pl.int_range(pl.len()).over("user")).to_series().to_numpy()
+        part = distinct.filter(turn < sizes[distinct["user"]])
+        lean = random.normal(0, 0.4, people)[part["user"]] + quality[part["item"]] + (genre[part["item"]] == taste)
+        stars = (3.3 + lean + random.normal(0, 0.8, len(part))).round().clip(1, 5)
+        parts.append(part.cast(pl.Int32).with_columns(rating=stars.astype(np.float32)))
+    return pl.concat(parts, rechunk=True)

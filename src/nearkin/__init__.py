@@ -9,10 +9,11 @@ if TYPE_CHECKING:
     from nearkin import fields
     from nearkin.loading import load
     from nearkin.memory import Memory
+    from nearkin.ratings import Recommender
 
-__all__ = ["Memory", "NearkinError", "NearkinWarning", "fields", "load"]
+__all__ = ["Memory", "NearkinError", "NearkinWarning", "Recommender", "fields", "load"]
 
-_HOMES = {"Memory": "nearkin.memory", "load": "nearkin.loading"}
+_HOMES = {"Memory": "nearkin.memory", "Recommender": "nearkin.ratings", "load": "nearkin.loading"}
 
 
 def __getattr__(name: str) -> Any:

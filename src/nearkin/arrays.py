@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Integers = NDArray[np.int64]
+Numbers = NDArray[np.int32]  # of people, items and words, of which long lists are kept
 Flags = NDArray[np.bool_]
 
 STRIP = 1024

@@ -4,6 +4,7 @@ import re
 import sys
 import warnings
 from collections.abc import Collection, Iterable
+from numbers import Integral
 from types import FrameType
 
 MOST_QUOTED = 5
@@ -50,6 +51,12 @@ def harmless(text: str) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 row`, `1,200 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def checked_count(option: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise NearkinError(f"{option} cannot be {quote(value)}. Give a whole number from 1 up.")
+    return int(value)
 
 
 def check_choice(option: str, value: object, choices: Collection[str]) -> None:

@@ -1,15 +1,19 @@
 """Open a `.kin` file as whatever it holds."""
 
+from typing import Any
+
+import nearkin
 from nearkin import storage
 from nearkin.errors import NearkinError, quote
 from nearkin.files import PathLike
-from nearkin.memory import Memory
+
+CLASSES = {"memory": "Memory", "ratings": "Recommender"}  # by name, so that only the one needed is imported
 
 
-def load(path: PathLike) -> Memory:
-    """Open a file that `save` wrote. It is data only, so opening it runs no code."""
+def load(path: PathLike) -> Any:
+    """Open a file that `save` wrote, as a `Memory` or a `Recommender`. It is data only, so opening it runs no code."""
     contents, origin = storage.read(path)
-    if contents.job != Memory.JOB:
-        raise NearkinError(f"{path} holds {quote(contents.job)}, which only a newer nearkin can open. Upgrade it.")
     with storage.refusing_damage(path):
-        return Memory.restore(contents, origin)
+        if contents.job not in CLASSES:
+            raise NearkinError(f"{path} holds {quote(contents.job)}, which only a newer nearkin can open. Upgrade it.")
+        return getattr(nearkin, CLASSES[contents.job]).restore(contents, origin)

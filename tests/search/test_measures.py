@@ -4,9 +4,10 @@ import numpy as np
 import oracle
 import pytest
 
+from nearkin.ragged import Lists
 from nearkin.search import MATCH, Guard, Index, LeftOut, Points, Term, Terms
 from nearkin.search.measures import Arc, Around, Tabled
-from nearkin.search.sparse import Lists, Sparse
+from nearkin.search.sparse import Sparse
 from nearkin.search.vectors import Vectors
 from nearkin.search.wide import Form
 

@@ -175,7 +175,7 @@ def test_another_encoding_can_be_named(write):
         (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "as utf-8"),
         (workbook([["a", "b"], [1, 2]], [["c", "d"], [1, 2]]), {}, "Choose with --sheet"),
         (SPELLINGS["workbook"], {"sheet": "Data"}, 'no sheet "Data"'),
-        (CLEAN, {"separator": "::"}, "one character"),
+        (CLEAN, {"separator": ";;"}, "one character"),
     ],
     ids=range(14),
 )

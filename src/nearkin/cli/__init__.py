@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from nearkin.cli import demo, memory
+from nearkin.cli import demo, memory, ratings
 from nearkin.cli.output import say, show_notice
 from nearkin.errors import NearkinError, NearkinWarning
 
@@ -19,18 +19,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    demo.demo,
-    memory.learn,
-    memory.predict,
-    memory.neighbors,
-    memory.explain,
-    memory.evaluate,
-    memory.add,
-    memory.forget,
-    memory.info,
-):
+for command in (demo.demo, *memory.COMMANDS):
     app.command()(command)
+for name, commands, purpose in [("ratings", ratings.COMMANDS, "What would this person like?")]:
+    group = typer.Typer(help=purpose, no_args_is_help=True, rich_markup_mode=None)
+    for command in commands:
+        is_signed = command is ratings.rate  # a negative rating is no option
+        group.command(context_settings={"ignore_unknown_options": is_signed})(command)
+    app.add_typer(group, name=name)
 
 
 def _print_version(wanted: bool) -> None:

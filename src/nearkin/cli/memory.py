@@ -1,7 +1,5 @@
 """The commands of memory-based reasoning."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,12 +8,14 @@ from typer import Argument, Option
 
 import nearkin
 from nearkin.cli.options import Carry, Learning, Out, Reading, with_groups
-from nearkin.cli.output import check_destination, console, deliver, say, show_columns, show_frame
+from nearkin.cli.output import console, deliver, deliver_metrics, say, show_columns, show_frame
+from nearkin.cli.saved import Keep, changing, check_files, check_kin, is_saved, keep, load_as
 from nearkin.errors import NearkinError, counted, harmless
 
 if TYPE_CHECKING:
     from nearkin import Memory
 
+JOB = "memory"
 SHOWN_PAIRS = 150  # of an actual and a predicted class; a larger table helps nobody on a screen
 SHOWN_FIELDS = 30  # `learn` keeps to one screen; `info` shows them all
 
@@ -30,20 +30,17 @@ Now = Annotated[str, Argument(metavar="NOW", help='The rows to ask about; "-" is
 @with_groups
 def learn(
     past: Annotated[str, Argument(metavar="PAST", help='A table of past cases; "-" is standard input.')],
-    out: Annotated[Path | None, Option("--out", "-o", metavar="FILE.kin", help="Where to save it.")] = None,
+    out: Keep = None,
     write_settings: WriteSettings = None,
     *,
     learning: Learning,
     reading: Reading,
 ) -> None:
     """Learn from a table of past cases, and show what was decided."""
-    if out is not None and not _is_saved(out):
-        raise NearkinError(f"A memory is saved as a .kin file, and {out} is not one. Try -o {out.stem}.kin.")
+    check_kin(out)
     _check_settings(write_settings)
     memory = _learn(past, learning, reading)
-    if out is not None:
-        memory.save(out)
-    say(f"Saved to {out}." if out else "Not saved. Add -o FILE.kin to keep it.")
+    keep(memory, out)
     _write_settings(memory, write_settings)
 
 
@@ -68,7 +65,7 @@ def predict(
     reading: Reading,
 ) -> None:
     """Give each new row a prediction and a confidence."""
-    if not _is_saved(past) and learning.target is None and learning.settings is None and top is None:
+    if not is_saved(past) and learning.target is None and learning.settings is None and top is None:
         raise NearkinError("Name the column to predict with --target, or list the oddest rows with --top N.")
     memory = _recall(past, now, out, learning, reading)
     result = memory.predict(
@@ -100,7 +97,7 @@ def neighbors(
 
     With -k it lists exactly so many, and otherwise every case that has a say in the prediction.
     """
-    memory = _recall(past, now, out, replace(learning, k=None) if _is_saved(past) else learning, reading)
+    memory = _recall(past, now, out, replace(learning, k=None) if is_saved(past) else learning, reading)
     deliver(memory.neighbors(now, learning.k, by_field=by_field, carry=carry or (), **reading.keywords()), out)
 
 
@@ -118,7 +115,7 @@ def explain(
 
     With a .kin file, which knows its id column, --id also names the row.
     """
-    if _is_saved(past) and case is None:
+    if is_saved(past) and case is None:
         case, learning = learning.id, replace(learning, id=None)
     print(_recall(past, now, None, learning, reading).explain(now, case, row, **reading.keywords()))
 
@@ -133,14 +130,8 @@ def evaluate(
     reading: Reading,
 ) -> None:
     """Judge the answers on cases whose outcomes are known. With -o, write the metrics as a table."""
-    import polars as pl
-
     evaluation = _recall(past, test, out, learning, reading).evaluate(test, **reading.keywords())
-    rows = [(name, value, evaluation.baseline.get(name)) for name, value in evaluation.metrics.items()]
-    if out is not None:
-        deliver(pl.DataFrame(rows, ["metric", "value", "baseline"], orient="row"), out)
-    screen = console(stderr=False)
-    screen.print(*map(harmless, str(evaluation).splitlines()), sep="\n")
+    deliver_metrics(evaluation, out)
     tables = {
         "Actual against predicted": evaluation.confusion if 0 < len(evaluation.pairs) <= SHOWN_PAIRS else None,
         "By code": evaluation.by_code if evaluation.codes else None,
@@ -150,7 +141,7 @@ def evaluate(
     }
     for title, table in tables.items():
         if table is not None:
-            screen.print(f"\n{title}", style="bold")
+            console(stderr=False).print(f"\n{title}", style="bold")
             show_frame(table)
 
 
@@ -162,7 +153,7 @@ def add(
     reading: Reading,
 ) -> None:
     """Add cases to a saved memory."""
-    with _changing(saved) as memory:
+    with changing(JOB, saved) as memory:
         added = memory.add(rows, **reading.keywords())
     say(f"Added {counted(added, 'row')}. {saved} now holds {len(memory):,}.")
 
@@ -172,7 +163,7 @@ def forget(
     ids: Annotated[list[str], Argument(metavar="ID...", help="Ids, or row numbers if there is no id column.")],
 ) -> None:
     """Remove cases from a saved memory, for good."""
-    with _changing(saved) as memory:
+    with changing(JOB, saved) as memory:
         forgotten = memory.forget(ids)
     say(f"Forgot {counted(forgotten, 'row')}. {saved} now holds {len(memory):,}.")
 
@@ -180,11 +171,14 @@ def forget(
 def info(saved: Saved, write_settings: WriteSettings = None) -> None:
     """Show what a saved memory holds."""
     _check_settings(write_settings)
-    memory = nearkin.load(saved)
+    memory = load_as(JOB, saved)
     show_summary(memory, stderr=False, most=None)
     for warning in memory.quality.warnings if memory.target else ():
         print(harmless(warning))
     _write_settings(memory, write_settings)
+
+
+COMMANDS = learn, predict, neighbors, explain, evaluate, add, forget, info
 
 
 def show_summary(memory: "Memory", *, stderr: bool, most: int | None = SHOWN_FIELDS) -> None:
@@ -219,10 +213,6 @@ def _write_settings(memory: "Memory", path: Path | None) -> None:
         say(f"Wrote the settings to {path}.")
 
 
-def _is_saved(path: str | Path) -> bool:
-    return Path(path).suffix.lower() == ".kin"
-
-
 def _learn(past: str, learning: Learning, reading: Reading) -> "Memory":
     memory = nearkin.Memory.learn(past, **learning.keywords(), **reading.keywords())
     show_summary(memory, stderr=True)
@@ -231,25 +221,5 @@ def _learn(past: str, learning: Learning, reading: Reading) -> "Memory":
 
 def _recall(past: str, now: str, out: Path | None, learning: Learning, reading: Reading) -> "Memory":
     """The memory that a question is put to, once the quick checks have passed."""
-    check_destination(out, [past, now])
-    if past == now == "-":
-        raise NearkinError("Only one of the two tables can come from standard input.")
-    if not _is_saved(past):
-        return _learn(past, learning, reading)
-    if given := learning.given():
-        raise NearkinError(f"{past} is already learned, so {', '.join(given)} cannot apply. Learn again to change it.")
-    return nearkin.load(past)
-
-
-@contextmanager
-def _changing(saved: Path) -> Iterator["Memory"]:
-    """Load, change and save a memory, while any other command that would change it waits."""
-    from nearkin.files import explained
-    from nearkin.storage import locked
-
-    with explained("read", saved):
-        saved.stat()
-    with locked(saved):
-        memory = nearkin.load(saved)
-        yield memory
-        memory.save(saved)
+    check_files(out, [past, now])
+    return load_as(JOB, past, learning.given()) if is_saved(past) else _learn(past, learning, reading)

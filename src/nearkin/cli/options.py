@@ -22,10 +22,24 @@ Carry = Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy an input
 
 
 @dataclass(frozen=True)
-class Reading:
+class Group:
+    """Options that a command takes as one argument, and passes on as keywords."""
+
+    def keywords(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def given(self) -> list[str]:
+        names = [name.replace("_", "-") for name, value in asdict(self).items() if value is not None]
+        return [f"{'-' if name == 'k' else '--'}{name}" for name in names]
+
+
+@dataclass(frozen=True)
+class Reading(Group):
     """What settles an ambiguous file."""
 
-    separator: Annotated[str | None, Option(metavar="CHARACTER", help='What divides cells, or "tab".')] = None
+    separator: Annotated[str | None, Option(metavar="CHARACTER", help='What divides cells, or "tab" or "space".')] = (
+        None
+    )
     encoding: Annotated[str | None, Option(metavar="NAME", help="The text's encoding, as in shift_jis.")] = None
     decimal: Annotated[str | None, Option(metavar="MARK", help='The decimal mark: "." or ",".')] = None
     dayfirst: Annotated[bool | None, Option("--dayfirst/--monthfirst", help="How to read 01/02/2024.")] = None
@@ -33,13 +47,11 @@ class Reading:
         list[str] | None, Option(metavar="TEXT", help="What stands for a blank, in place of NA, ? and the like.")
     ] = None
     sheet: Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, or its number from 1.")] = None
-
-    def keywords(self) -> dict[str, Any]:
-        return asdict(self)
+    header: Annotated[bool | None, Option("--header/--no-header", help="Whether the first row is names.")] = None
 
 
 @dataclass(frozen=True)
-class Learning:
+class Learning(Group):
     """The options of `Memory.learn`."""
 
     target: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")] = None
@@ -73,14 +85,11 @@ class Learning:
             keywords["keep"] = int(self.keep)
         return keywords | {"fields": dict(map(_parse_field, keywords.pop("field") or ()))}
 
-    def given(self) -> list[str]:
-        return [f"{'-' if name == 'k' else '--'}{name}" for name, value in asdict(self).items() if value is not None]
-
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take a whole group of options as one argument. Typer sees the options one by one."""
     parameters = inspect.signature(command).parameters.values()
-    groups = {one.name: one.annotation for one in parameters if one.annotation in (Reading, Learning)}
+    groups = {one.name: one.annotation for one in parameters if Group in getattr(one.annotation, "__bases__", ())}
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @functools.wraps(command)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nearkin.errors import NearkinError, counted, harmless
 
@@ -55,6 +55,16 @@ def deliver(result: "pl.DataFrame", out: Path | None) -> None:
     else:
         write_csv(result, sys.stdout.buffer)
         sys.stdout.buffer.flush()
+
+
+def deliver_metrics(evaluation: Any, out: Path | None) -> None:
+    """Tell an evaluation in words, and write any file of its metrics."""
+    import polars as pl
+
+    rows = [(name, value, evaluation.baseline.get(name)) for name, value in evaluation.metrics.items()]
+    if out is not None:
+        deliver(pl.DataFrame(rows, ["metric", "value", "baseline"], orient="row"), out)
+    console(stderr=False).print(*map(harmless, str(evaluation).splitlines()), sep="\n")
 
 
 def show_frame(frame: "pl.DataFrame") -> None:

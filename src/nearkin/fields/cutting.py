@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from nearkin.arrays import Integers, starts_of
+from nearkin.arrays import Integers, Numbers, starts_of
 from nearkin.compiled import kernel, step
-from nearkin.search.sparse import Items
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 OTHER, LETTER, CHARACTER = range(3)  # a character of a script without spaces is a word, and so is each pair
@@ -22,12 +21,12 @@ class Words(NamedTuple):
 
     starts: Integers
     leading: Integers  # how many of them lie in its headline
-    tokens: Items
+    tokens: Numbers
     distinct: pl.Series
 
 
 class _Dictionary(NamedTuple):
-    slots: Items  # a hash table of the words' numbers, plus 1
+    slots: Numbers  # a hash table of the words' numbers, plus 1
     starts: Integers  # of each word in `spelled`, where a space follows it
     spelled: Letters
     size: Integers  # one number
@@ -75,7 +74,7 @@ def _cut(
     known: _Dictionary,
     starts: Integers,
     leading: Integers,
-    tokens: Items,
+    tokens: Numbers,
 ) -> bool:
     """False if the dictionary needs more slots."""
     used = 0

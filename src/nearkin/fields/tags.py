@@ -10,8 +10,9 @@ import polars as pl
 from nearkin.arrays import Floats, entries_of, order_by, owners_of, starts_of
 from nearkin.errors import counted, quote_some
 from nearkin.fields.field import BLANK_COST, Facet, Field, Fitted, Notes
+from nearkin.ragged import Lists
 from nearkin.search import Novel, Term
-from nearkin.search.sparse import Lists, Sparse
+from nearkin.search.sparse import Sparse
 from nearkin.search.wide import Form
 from nearkin.tables import Cells, Table
 from nearkin.tables.labels import UNSEEN, Labels, places_among

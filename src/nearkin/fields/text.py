@@ -13,8 +13,9 @@ from nearkin.fields.field import Facet, Field
 from nearkin.fields.prose import NOTHING_SHARED, FittedProse, read_prose
 from nearkin.fields.words import STAR, Counts, Tallies, shares, unit_vectors
 from nearkin.learning.purity import rarity
+from nearkin.ragged import Lists
 from nearkin.search import Novel, Term
-from nearkin.search.sparse import Lists, Sparse
+from nearkin.search.sparse import Sparse
 from nearkin.search.wide import Form
 from nearkin.tables import Cells, Table
 from nearkin.tables.labels import places_among

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from nearkin.arrays import Floats, Integers, starts_of
+from nearkin.arrays import Floats, Integers, Numbers, starts_of
 from nearkin.compiled import kernel
 from nearkin.fields.cutting import cut
-from nearkin.search.sparse import Items, Lists
+from nearkin.ragged import Lists
 from nearkin.tables.labels import places_among
 
 STEM, STAR = 4, "*"
@@ -28,7 +28,7 @@ class Tallies(NamedTuple):
     """Text `t` has the terms `items[starts[t]:starts[t + 1]]`."""
 
     starts: Integers
-    items: Items
+    items: Numbers
     counts: NDArray[np.uint16]  # entry x (in all, in the headline)
 
 
@@ -67,7 +67,7 @@ def _count(texts: pl.Series) -> tuple[pl.Series, Tallies]:
 
 @kernel
 def _tally(
-    starts: Integers, leading: Integers, tokens: Items, of_word: Items, entry_of: Integers, tallies: Tallies
+    starts: Integers, leading: Integers, tokens: Numbers, of_word: Numbers, entry_of: Integers, tallies: Tallies
 ) -> None:
     used = 0
     for text in range(len(starts) - 1):

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Floats, Integers, order_by, starts_of
+from nearkin.arrays import Floats, Integers, Numbers, order_by, starts_of
 from nearkin.compiled import kernel
-from nearkin.search.sparse import Items
 
 SHORT, LONG = 20, 100  # terms in a text; longer ones have many idle words, and gain from sharper weights
 POWERS, SMOOTHING = (0.5, 1.0), (10.0, 30.0)  # for short and for long texts
@@ -16,7 +15,7 @@ class Texts(NamedTuple):
     """Text `t` has the terms `items[starts[t]:starts[t + 1]]`."""
 
     starts: Integers
-    items: Items
+    items: Numbers
 
 
 def term_weights(texts: Texts, terms: int, of_row: Integers, rows: Integers, classes: Integers) -> Floats:

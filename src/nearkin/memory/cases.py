@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Floats, Integers, entries_of, order_by, places_in, starts_of
+from nearkin.ragged import Lists
 from nearkin.search import LeftOut, Points
-from nearkin.search.sparse import Lists
 from nearkin.tables.labels import id_keys
 
 

@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Flags, Floats
-from nearkin.errors import NearkinError, harmless, quote
+from nearkin.errors import NearkinError, checked_count, harmless, quote
 from nearkin.fields.number import FittedNumber
-from nearkin.memory.method import checked_count
 from nearkin.memory.neighbors import Lines, find_lines, neighbor_columns
 from nearkin.memory.predictions import Request, prediction_columns
 from nearkin.memory.questions import Questions
@@ -22,13 +21,14 @@ from nearkin.memory.wording import (
     reasons_in_words,
     vote_in_words,
 )
+from nearkin.prose import Prose
 from nearkin.tables.labels import id_keys
 
 WIDER = 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation:
+class Explanation(Prose):
     """Why one row got its answer. It prints as text, and renders in a notebook.
 
     Attributes:
@@ -37,7 +37,6 @@ class Explanation:
         neighbors: Every row that had a say, as `Memory.neighbors` lists them by field.
     """
 
-    sentences: list[str]
     table: pl.DataFrame
     neighbors: pl.DataFrame
 
@@ -45,16 +44,13 @@ class Explanation:
         rows = [[harmless(cell or "") for cell in row] for row in [self.table.columns, *self.table.rows()]]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n".join([*map(harmless, self.sentences), "", *lines])
-
-    __repr__ = __str__
+        return "\n".join([super().__str__(), "", *lines])
 
     def _repr_html_(self) -> str:
-        headline, *rest = map(html.escape, self.sentences)
         rows = [("th", self.table.columns), *(("td", row) for row in self.table.rows())]
         cells = ("".join(f"<{tag}>{html.escape(cell or '')}</{tag}>" for cell in row) for tag, row in rows)
         table = f"<table><tr>{'</tr><tr>'.join(cells)}</tr></table>"
-        return f"<p><b>{headline}</b><br>{'<br>'.join(rest)}</p>{table}"
+        return super()._repr_html_() + table
 
 
 def pick_row(questions: Questions, id: object, row: int | None) -> int:

@@ -7,13 +7,12 @@ from typing import ClassVar, Self, Unpack
 import polars as pl
 
 from nearkin import storage
-from nearkin.errors import NearkinError, notify
+from nearkin.errors import NearkinError, checked_count, notify
 from nearkin.fields.field import Field
 from nearkin.files import PathLike
 from nearkin.memory.evaluation import Evaluation, evaluate
 from nearkin.memory.explanation import Explanation, explain, pick_row
 from nearkin.memory.intake import first_history, with_rows
-from nearkin.memory.method import checked_count
 from nearkin.memory.model import Model
 from nearkin.memory.neighbors import find_lines, neighbor_columns
 from nearkin.memory.predictions import Request, prediction_columns

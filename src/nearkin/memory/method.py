@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 
-from nearkin.errors import NearkinError, check_choice, quote
+from nearkin.errors import NearkinError, check_choice, checked_count, quote
 from nearkin.fields.field import Fitted
 from nearkin.fields.prose import FittedProse
 from nearkin.memory.coding import THRESHOLD
@@ -125,9 +125,3 @@ class Wishes:
             for k in ([self.k] if self.k else [k for k in KS if k < max(len(history), 2)])
             if len(plain) == 1 or distance != "mean" or combine != "equal"  # which would be "sum" again
         ]
-
-
-def checked_count(option: str, value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise NearkinError(f"{option} cannot be {quote(value)}. Give a whole number from 1 up.")
-    return int(value)

@@ -7,11 +7,10 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Floats, Integers, order_by, starts_of
-from nearkin.errors import NearkinError, quote
+from nearkin.errors import NearkinError, checked_count, quote
 from nearkin.memory.calibration import COVERAGE
 from nearkin.memory.coding import assign
 from nearkin.memory.folds import LEAST_TO_JUDGE
-from nearkin.memory.method import checked_count
 from nearkin.memory.model import Model
 from nearkin.memory.neighbors import nearest_names
 from nearkin.memory.questions import Questions

@@ -12,7 +12,7 @@ from nearkin.errors import NearkinError, check_choice, quote, quote_some
 from nearkin.fields.number import FittedNumber, Number
 from nearkin.fields.recognition import Looks, kind_of
 from nearkin.fields.tags import FittedTags
-from nearkin.search.sparse import Lists
+from nearkin.ragged import Lists
 from nearkin.tables import Table
 from nearkin.tables.labels import Labels, as_text, blanks_of, fold
 from nearkin.tables.lists import as_lists, find_separator, list_column, read_lists

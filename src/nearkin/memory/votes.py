@@ -7,8 +7,8 @@ import numpy as np
 from nearkin.arrays import Flags, Floats, Integers
 from nearkin.compiled import kernel, step
 from nearkin.memory.cases import Own, Tally
+from nearkin.ragged import Lists
 from nearkin.search import TIE, Nearest
-from nearkin.search.sparse import Lists
 
 COMBINATIONS = ("kernel", "equal", "inverse", "median", "ridge", "similarity")
 

@@ -194,6 +194,13 @@ def as_bits(_: Any, flags: Any) -> tuple[Any, Emit]:
 
 
 @_operation
+def as_flags(_: Any, bits: Any) -> tuple[Any, Emit]:
+    """A flagged lane for each set bit of a uint64."""
+    flags = ir.VectorType(ir.IntType(1), WIDTH)
+    return _LanesType(types.boolean)(bits), lambda _, builder, __, arguments: builder.bitcast(*arguments, flags)
+
+
+@_operation
 def count_bits(_: Any, bits: Any) -> tuple[Any, Emit]:
     """How many bits of a uint64 are set."""
     return types.int64(bits), lambda _, builder, __, arguments: builder.ctpop(*arguments)

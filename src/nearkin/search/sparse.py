@@ -5,25 +5,15 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nearkin.arrays import Floats, Integers, Singles, starts_of
+from nearkin.arrays import Floats, Integers, Numbers, Singles, starts_of
 from nearkin.compiled import kernel, step
+from nearkin.ragged import Lists
 from nearkin.search.lanes import WIDTH, load, spread, store
 from nearkin.search.wide import SINGLE, Form, Side, Wide
 
-Items = NDArray[np.int32]
-
 NOISE = 1e-13  # a smaller gap between two texts is float64's rounding
 DENSE_SHARE = 0.08  # an item that more rows have is cheaper to multiply in lanes than to look up
-
-
-class Lists(NamedTuple):
-    """Sparse vectors. Vector `v` has `weights` at `items`, each once, from `starts[v]` to `starts[v + 1]`."""
-
-    starts: Integers
-    items: Items
-    weights: Floats
 
 
 NO_LISTS = Lists(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0))
@@ -88,9 +78,9 @@ class Sparse(Wide):
 
 class _Index(NamedTuple):
     starts: Integers  # by item, in `rows` and `weights`; a dense item has none
-    rows: Items
+    rows: Numbers
     weights: Singles
-    slots: Items  # by item: its line in `dense`, or -1
+    slots: Numbers  # by item: its line in `dense`, or -1
     dense: Singles  # leaf x line x lane
 
 
@@ -140,7 +130,7 @@ class _Postings:
 
 
 @step
-def _query(queries: tuple[Lists, Lists], code: int) -> tuple[Items, Floats]:
+def _query(queries: tuple[Lists, Lists], code: int) -> tuple[Numbers, Floats]:
     lists, vector = (queries[0], code) if code >= 0 else (queries[1], ~code)
     start, stop = lists.starts[vector], lists.starts[vector + 1]
     return lists.items[start:stop], lists.weights[start:stop]
@@ -202,7 +192,13 @@ def _share(
 
 @kernel
 def _multiply_among(
-    stored: Lists, starts: Integers, codes: Integers, buckets: Items, members: Items, weights: Floats, products: Floats
+    stored: Lists,
+    starts: Integers,
+    codes: Integers,
+    buckets: Numbers,
+    members: Numbers,
+    weights: Floats,
+    products: Floats,
 ) -> None:
     """Each item has a bucket (start, size) of the members so far that have it, so only shared items cost work."""
     first_pair = 0

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,9 +11,10 @@ import polars as pl
 
 from nearkin.errors import NearkinError, counted
 from nearkin.tables.formulas import unguard, unguard_cells
-from nearkin.tables.grid import HEAD_ROWS, MOST_COLUMNS, count_expected, filled, find_header, is_all_figures, tidy
+from nearkin.tables.grid import HEAD_ROWS, MOST_COLUMNS, Heading, count_expected, filled, find_top, is_all_figures, tidy
 
 SEPARATORS = ",;\t|"
+COLONS, _FOR_COLONS = "::", "\x1f"  # readers split at one character
 HEAD_CHARACTERS = 2**21
 LONGEST_CELL = 2**27
 
@@ -33,8 +34,10 @@ class _Layout(NamedTuple):
     header_lines: int  # lines down to the end of the header
 
 
-def read_delimited(text: str, name: str, separator: str | None, expected: Sequence[str]) -> tuple[pl.DataFrame, str]:
-    """The table in a text, and its separator."""
+def read_delimited(
+    text: str, name: str, separator: str | None, heading: Heading, may_be_spaced: bool
+) -> tuple[pl.DataFrame, str, bool]:
+    """The table in a text, its separator, and whether it had a header."""
     csv.field_size_limit(max(LONGEST_CELL, csv.field_size_limit()))
     if hint := _EXCEL_HINT.match(text):
         separator, text = separator or hint[1], text[hint.end(1) :].lstrip('",;\t')
@@ -45,7 +48,12 @@ def read_delimited(text: str, name: str, separator: str | None, expected: Sequen
         raise NearkinError(f"{name} is empty.")
     if head.count("\0") * 10 > len(head):
         raise NearkinError(f"{name} is not a table of text. If it is UTF-16, add --encoding utf-16-le.")
-    layout = max((_lay_out(head, mark, expected) for mark in separator or SEPARATORS), key=lambda one: one[:4])
+    marks = [separator] if separator else [*SEPARATORS, *[COLONS] * (COLONS in head)]
+    layout = max((_lay_out(head, mark, heading) for mark in marks), key=lambda one: one[:4])
+    if may_be_spaced and not separator and (spaced := _lay_out(head, " ", heading))[1:3] > layout[1:3]:
+        layout = spaced if layout.named < 2 else layout
+    if layout.separator == _FOR_COLONS:
+        text = text.replace(COLONS, _FOR_COLONS)
     if layout.width > MOST_COLUMNS:
         raise NearkinError(f"{name} has {layout.width:,} columns, and the limit is {MOST_COLUMNS:,}.")
     body = _read_regular(text, layout)
@@ -53,7 +61,8 @@ def read_delimited(text: str, name: str, separator: str | None, expected: Sequen
         body = _read_irregular(text, layout, name)
     if "'" in text:
         body = unguard_cells(body)
-    return tidy(list(map(unguard, layout.header)), body, name), layout.separator
+    frame, has_header = tidy(list(map(unguard, layout.header)), body, name, heading)
+    return frame, layout.separator, has_header
 
 
 def _records(text: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
@@ -62,13 +71,15 @@ def _records(text: str, separator: str, strict: bool) -> Iterator[tuple[int, lis
     return ((reader.line_num, record) for record in reader)
 
 
-def _lay_out(head: str, separator: str, expected: Sequence[str]) -> _Layout:
+def _lay_out(head: str, separator: str, heading: Heading) -> _Layout:
+    if separator == COLONS:
+        head, separator = head.replace(COLONS, _FOR_COLONS), _FOR_COLONS
     lines, rows = zip(*islice(_records(head, separator, strict=False), HEAD_ROWS), strict=True)
-    place = find_header(rows, expected)
+    place = find_top(rows, heading)
     header = rows[place]
     even = sum(len(row) == len(header) for row in rows[place:])
-    named = count_expected(header, expected)
-    has_columns = len(filled(header)) > 1 and not (place and is_all_figures(header))
+    named = count_expected(header, heading.expected)
+    has_columns = len(filled(header)) > 1 and not (place and heading.is_present and is_all_figures(header))
     return _Layout(named, has_columns, even, len(header), separator, header, lines[place])
 
 
@@ -76,6 +87,8 @@ def _read_regular(text: str, layout: _Layout) -> pl.DataFrame | None:
     """The rows below the header, at Polars' speed; or None if they need more patience than it has."""
     if '"' in text and f'{layout.separator} "' in text:
         return None  # Polars would keep these quotes as part of the cell
+    if layout.separator == " " and ("  " in text or "\n " in text):
+        return None  # and would see an empty cell between two spaces
     try:
         return pl.read_csv(
             text.encode(),
@@ -88,6 +101,16 @@ def _read_regular(text: str, layout: _Layout) -> pl.DataFrame | None:
         return None
 
 
+def _unquoted(text: str, layout: _Layout) -> list[tuple[int, list[str]]]:
+    """The records, if every line is one. Programs that divide cells by a rare mark often quote nothing."""
+    lines = enumerate(re.split(r"\r?\n", text), 1)
+    records = [
+        (number, line.split(layout.separator)) for number, line in lines if line and number > layout.header_lines
+    ]
+    is_even = layout.separator not in ",; " and all(len(record) == layout.width for _, record in records)
+    return records if is_even else []
+
+
 def _read_irregular(text: str, layout: _Layout, name: str) -> pl.DataFrame:
     """Read rows with stray quotes or a separator at every end, and name the line of a real fault."""
     spaced = re.sub(rf'" +(?=[{re.escape(layout.separator)}\r\n]|$)', '"', text)
@@ -97,10 +120,12 @@ def _read_irregular(text: str, layout: _Layout, name: str) -> pl.DataFrame:
         for line, record in _records("".join(below), layout.separator, strict=True):
             records.append((layout.header_lines + line, record))
     except csv.Error as error:
-        raise NearkinError(
-            f"Line {layout.header_lines + line + 1:,} of {name} has a quotation mark that is not closed "
-            "where its cell ends. Close it, and double any that belongs to the text."
-        ) from error
+        records = _unquoted(text, layout)
+        if not records:
+            raise NearkinError(
+                f"Line {layout.header_lines + line + 1:,} of {name} has a quotation mark that is not closed "
+                "where its cell ends. Close it, and double any that belongs to the text."
+            ) from error
     all_overlong = all(len(record) > layout.width for _, record in records if filled(record))
     for line, record in records:
         if len(record) > layout.width and filled(record[layout.width :] if all_overlong else record):

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import polars as pl
 
@@ -14,9 +14,22 @@ Row: TypeAlias = Sequence[str | None]
 
 HEAD_ROWS = 100  # the header is looked for among these
 MOST_COLUMNS = 20_000
+FEW_COLUMNS = 5  # up to here, a table without a header has one fact in each row
 
 _TOTALS = frozenset({"total", "totals", "total:", "grand total", "sum"})
 _FIGURE = re.compile(r"[\W\d]*\d[\W\d]*")
+
+
+class Heading(NamedTuple):
+    """What is known of a table's header before it is read."""
+
+    expected: Sequence[str] = ()  # names that tell it from a title above it
+    is_present: bool | None = True  # None where such tables often come without one
+
+
+def numbered(place: int) -> str:
+    """The name of a column that has none."""
+    return f"column_{place + 1}"
 
 
 def filled(row: Row) -> list[str]:
@@ -29,10 +42,13 @@ def count_expected(row: Row, expected: Sequence[str]) -> int:
     return len(set(map(fold_name, filled(row))) & set(map(fold_name, expected))) if expected else 0
 
 
-def find_header(rows: Sequence[Row], expected: Sequence[str]) -> int:
-    """The row that holds the expected names or, failing that, the one that tops the first full row."""
+def find_top(rows: Sequence[Row], heading: Heading) -> int:
+    """The table's first row: the one with the expected names or, failing that, the one that tops the first full row."""
     widths = [len(filled(row)) for row in rows]
-    named = [count_expected(row, expected) for row in rows]
+    named = [count_expected(row, heading.expected) for row in rows]
+    if not heading.is_present and max(named) < 2:  # here the rows may be sparse, and one name may be a value
+        usual = Counter(len(row) for row in rows if filled(row)).most_common(1) or [(0, 0)]
+        return next((place for place, row in enumerate(rows) if widths[place] > 1 and len(row) >= usual[0][0]), 0)
     if any(named):
         # A title can hold a column's name too, but it is narrower than the table.
         return max(range(len(rows)), key=lambda row: (named[row], 2 * widths[row] > max(widths), -row))
@@ -55,17 +71,40 @@ def check_distinct(names: Sequence[str], source: str) -> None:
         raise NearkinError(f"{source} has more than one column named {quote_some(repeated)}. Rename one.")
 
 
-def tidy(header: Row, body: pl.DataFrame, source: str) -> pl.DataFrame:
-    """The cells below a header as a table, without blank rows, nameless empty columns, units or totals."""
-    if is_all_figures(header):
+def tidy(top: Row, body: pl.DataFrame, source: str, heading: Heading) -> tuple[pl.DataFrame, bool]:
+    """A grid as a table, without blank rows, nameless empty columns, units or totals; and whether it had a header."""
+    if heading.is_present and is_all_figures(top):
         notify(f"The first row of {source} holds only numbers, and was taken for the names of its columns.")
-    names = [(cell or "").strip() for cell in header]
+    has_header = _is_header(top, body, source, heading) if heading.is_present is None else heading.is_present
+    if not has_header:
+        body = pl.concat([pl.DataFrame([[cell or None for cell in top]], body.schema, orient="row"), body])
+    names = [(cell or "").strip() if has_header else "" for cell in top]
     kept = [place for place, name in enumerate(names) if name or not _is_blank(body.to_series(place)).all()]
-    names = [names[place] or f"column_{place + 1}" for place in kept]
+    names = [names[place] or numbered(place) for place in kept]
     check_distinct(names, source)
     table = pl.DataFrame([body.to_series(place).alias(name) for place, name in zip(kept, names, strict=True)])
     table = _without_blank_rows(table) if table.height else table
-    return _without_totals(_without_units(table, source), source) if min(table.shape) > 1 else table
+    return (_without_totals(_without_units(table, source), source) if min(table.shape) > 1 else table), has_header
+
+
+def _is_header(top: Row, body: pl.DataFrame, source: str, heading: Heading) -> bool:
+    """Whether a first row differs in kind from those below it."""
+    cells = [(cell or "").strip() for cell in top]
+    if count_expected(top, heading.expected) or (not cells[0] and all(cells[1:])):
+        return True
+    for cell, below in zip(cells, map(filled, body.head(HEAD_ROWS).get_columns()), strict=True):  # type: ignore[arg-type]
+        if below and is_all_figures(below) and not _has_digit(cell) and fold(cell) not in BLANKS:
+            return True
+    if len(cells) > FEW_COLUMNS and all(map(str.isdecimal, cells[1:])):  # the numbers of items, above their columns
+        return len(set(cells[1:])) == len(cells) - 1 and cells[1:] == sorted(cells[1:], key=int)
+    if any(map(_has_digit, cells)) or any((below == cell).any() for cell, below in zip(cells, body, strict=True)):
+        return False
+    notify(f"The first row of {source}, {quote_some(cells)}, was taken for names. If it is not, add --no-header.")
+    return True
+
+
+def _has_digit(cell: str) -> bool:
+    return any(map(str.isdigit, cell))
 
 
 def _is_blank(cells: pl.Series) -> pl.Series:

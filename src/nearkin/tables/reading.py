@@ -6,6 +6,8 @@ from typing import Self, TypedDict
 
 from nearkin.errors import NearkinError, quote
 
+_SPELLED_OUT = {"tab": "\t", r"\t": "\t", "space": " "}
+
 
 class ReadingOptions(TypedDict, total=False):
     """The keywords of `Reading`, as public functions take them."""
@@ -16,6 +18,7 @@ class ReadingOptions(TypedDict, total=False):
     dayfirst: bool | None
     missing: str | Sequence[str | float] | None
     sheet: str | int | None
+    header: bool | None
 
 
 @dataclass(frozen=True)
@@ -28,21 +31,22 @@ class Reading:
     dayfirst: bool | None = None
     missing: tuple[str, ...] | None = None  # replaces the usual ways to write a blank
     sheet: str | int | None = None  # a name, or a number from 1
+    header: bool | None = None  # whether the first row names the columns
 
     @classmethod
     def of(cls, options: ReadingOptions) -> Self:
         if unknown := options.keys() - ReadingOptions.__optional_keys__:
             raise NearkinError(f"There is no option {quote(min(unknown))}.")
         separator, decimal, missing = options.get("separator"), options.get("decimal"), options.get("missing")
-        if separator in ("tab", r"\t"):
-            separator = "\t"
-        if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
-            raise NearkinError(f'separator cannot be {quote(separator)}. Give one character, or "tab".')
+        separator = separator and _SPELLED_OUT.get(separator, separator)
+        if separator is not None and separator != "::" and (len(separator.encode()) != 1 or separator in '"\r\n'):
+            raise NearkinError(f'separator cannot be {quote(separator)}. Give one character, "tab", "space" or "::".')
         if decimal not in (None, ".", ","):
             raise NearkinError(f'decimal cannot be {quote(decimal)}. Give "." or ",".')
-        if options.get("dayfirst") not in (None, True, False):
-            raise NearkinError(f"dayfirst cannot be {quote(options.get('dayfirst'))}. Give true or false.")
+        for name in ("dayfirst", "header"):
+            if options.get(name) not in (None, True, False):
+                raise NearkinError(f"{name} cannot be {quote(options.get(name))}. Give true or false.")
         if isinstance(missing, str | int | float):
             missing = [missing]
         markers = None if missing is None else tuple(map(str, missing))
-        return cls(separator, options.get("encoding"), decimal, options.get("dayfirst"), markers, options.get("sheet"))
+        return cls(**{**options, "separator": separator, "missing": markers})  # type: ignore[arg-type]

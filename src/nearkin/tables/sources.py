@@ -15,7 +15,7 @@ import polars as pl
 from nearkin.errors import NearkinError
 from nearkin.files import explained
 from nearkin.tables.delimited import read_delimited
-from nearkin.tables.grid import check_distinct
+from nearkin.tables.grid import Heading, check_distinct
 from nearkin.tables.reading import Reading
 from nearkin.tables.table import Table
 from nearkin.tables.workbook import read_workbook
@@ -28,12 +28,16 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def open_table(source: Source, reading: Reading, expected: Sequence[str] = ()) -> Table:
-    """Read a table. The `expected` column names tell a file's header from a title above it."""
+def open_table(source: Source, reading: Reading, expected: Sequence[str] = (), *, bare: bool = False) -> Table:
+    """Read a table. The `expected` column names tell a file's header from a title above it.
+
+    A `bare` table is of a kind that often comes without a header, or with only spaces between its cells.
+    """
     if isinstance(source, pl.DataFrame):
         return Table(source, "the table", reading)
     if isinstance(source, str | os.PathLike):
-        return _open_file(os.fspath(source), reading, expected)
+        has_header = reading.header if bare or reading.header is not None else True
+        return _open_file(os.fspath(source), reading, Heading(expected, has_header), bare)
     if (pandas := sys.modules.get("pandas")) and isinstance(source, pandas.DataFrame):
         return Table(_from_pandas(source), "the table", reading, source.index)
     if isinstance(source, pl.LazyFrame):
@@ -52,7 +56,7 @@ def path_of(source: Source) -> str | None:
     return str(Path(source).expanduser().absolute()) if isinstance(source, str | os.PathLike) else None
 
 
-def _open_file(path: str, reading: Reading, expected: Sequence[str]) -> Table:
+def _open_file(path: str, reading: Reading, heading: Heading, bare: bool) -> Table:
     """A file's first bytes give its format, so standard input and misnamed files work too."""
     name = "standard input" if path == "-" else path
     with explained("read", name):
@@ -60,7 +64,8 @@ def _open_file(path: str, reading: Reading, expected: Sequence[str]) -> Table:
     if data.startswith(_GZIP):
         data = _unpack(data, name)
     if data.startswith(_WORKBOOKS):
-        return Table(read_workbook(data, name, reading, expected), name, reading)
+        frame, has_header = read_workbook(data, name, reading, heading)
+        return Table(frame, name, replace(reading, header=has_header))
     try:
         if data.startswith(_PARQUET):
             return Table(pl.read_parquet(data), name, reading)
@@ -74,8 +79,8 @@ def _open_file(path: str, reading: Reading, expected: Sequence[str]) -> Table:
         kind = "Parquet" if data.startswith(_PARQUET) else "JSON, in which a blank is null and not NaN"
         raise NearkinError(f"Cannot read {name} as {kind}: {str(error).splitlines()[0]}") from error
     del data
-    frame, separator = read_delimited(text, name, reading.separator, expected)
-    return Table(frame, name, replace(reading, separator=separator))
+    frame, separator, has_header = read_delimited(text, name, reading.separator, heading, bare)
+    return Table(frame, name, replace(reading, separator=separator, header=has_header))
 
 
 def _unpack(data: bytes, name: str) -> bytes:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from nearkin.errors import NearkinError, notify, quote, quote_some
-from nearkin.tables.grid import HEAD_ROWS, count_expected, find_header, tidy
+from nearkin.tables.grid import HEAD_ROWS, Heading, count_expected, find_top, tidy
 from nearkin.tables.labels import fold
 from nearkin.tables.reading import Reading
 
@@ -14,15 +14,15 @@ if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 
-def read_workbook(data: bytes, name: str, reading: Reading, expected: Sequence[str]) -> pl.DataFrame:
-    """The sheet that the user named, or else the one with the expected columns."""
+def read_workbook(data: bytes, name: str, reading: Reading, heading: Heading) -> tuple[pl.DataFrame, bool]:
+    """The sheet that the user named or else the one with the expected columns, and whether it had a header."""
     import fastexcel
 
     try:
         book = fastexcel.read_excel(data)
         sheets = book.sheet_names if reading.sheet is None else [_named(book, name, reading.sheet)]
         grids = {sheet: book.load_sheet(sheet, header_row=None, dtypes="string").to_polars() for sheet in sheets}
-        sheet = _choose({sheet: grid for sheet, grid in grids.items() if grid.height}, name, expected)
+        sheet = _choose({sheet: grid for sheet, grid in grids.items() if grid.height}, name, heading.expected)
         numbers = book.load_sheet(sheet, header_row=None, dtypes="float").to_polars()
     except fastexcel.FastExcelError as error:
         raise NearkinError(
@@ -30,8 +30,8 @@ def read_workbook(data: bytes, name: str, reading: Reading, expected: Sequence[s
             "or a zip archive that needs unpacking."
         ) from error
     grid = pl.DataFrame(list(map(_in_full, grids[sheet].iter_columns(), numbers.iter_columns())))
-    header = find_header(grid.head(HEAD_ROWS).rows(), expected)
-    return tidy(grid.row(header), grid.slice(header + 1), name)
+    top = find_top(grid.head(HEAD_ROWS).rows(), heading)
+    return tidy(grid.row(top), grid.slice(top + 1), name, heading)
 
 
 def _named(book: "ExcelReader", name: str, wanted: str | int) -> str:

@@ -1,0 +1,23 @@
+"""A result that is told in sentences."""
+
+import html
+from dataclasses import dataclass
+
+from nearkin.errors import harmless
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prose:
+    """It prints as text, and renders in a notebook with its first sentence in bold."""
+
+    sentences: list[str]
+
+    def __str__(self) -> str:
+        return "\n".join(map(harmless, self.sentences))
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        headline, *rest = map(html.escape, self.sentences)
+        return f"<p><b>{headline}</b><br>{'<br>'.join(rest)}</p>"

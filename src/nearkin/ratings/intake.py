@@ -1,0 +1,117 @@
+"""Read the ratings of a table, whether it has a row for each rating or for each person."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.arrays import Floats, Integers, Numbers
+from nearkin.errors import NearkinError, counted, notify, quote
+from nearkin.ratings.layout import Layout
+from nearkin.tables import Reading, Table
+from nearkin.tables.ids import UNKNOWN, as_ids, id_column
+from nearkin.tables.labels import as_text
+from nearkin.tables.numbers import read_numbers
+from nearkin.tables.roles import read_times
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Ratings as the user gave them, without the blank ones."""
+
+    people: pl.Series
+    items: pl.Series
+    ratings: Floats
+    times: Floats | None = None
+    source: str | None = None  # the table's name
+    lines: Integers | None = None  # each one's row in it, where that is not its own place
+
+    @classmethod
+    def read(cls, table: Table, layout: Layout) -> Self:
+        if layout.wide:
+            return cls._read_sheet(table, layout)
+        people, items = (id_column(table, str(name)) for name in (layout.user, layout.item))
+        times = None if layout.time is None else read_times(table, str(layout.time))
+        rows = cls(people, items, np.broadcast_to(1.0, len(table)), times, table.name)
+        if layout.rating is None:
+            return rows
+        rated = rows._rated(table, str(layout.rating))
+        if blanks := len(table) - len(rated.people):
+            notify(f"Left out {counted(blanks, 'row')} of {table.name} with a blank rating.")
+        return rated
+
+    @classmethod
+    def given(cls, person: Any, items: Any, ratings: list[Any] | None) -> Self:
+        """One person's ratings, as passed in a call."""
+        items = as_ids(items)
+        rows = cls(as_ids([person]).new_from_index(0, len(items)), items, np.ones(len(items)))
+        if ratings is None:
+            return rows
+        cells = as_ids([int(rating) if isinstance(rating, bool) else rating for rating in ratings])
+        return rows._rated(Table(cells.to_frame("rating"), "the ratings", Reading()), "rating", may_be_blank=False)
+
+    def where(self, row: int) -> str:
+        """How a message names one rating."""
+        whose = "" if self.people[row] is None else f" by {quote(self.people[row])}"
+        return f"The rating of {quote(self.items[row])}{whose}{self._line(row, ' in row {} of {}')}"
+
+    def check_ids(self, numbers: Numbers, of: str) -> None:
+        if numbers.min(initial=0) == UNKNOWN:
+            subject = self._line(int(numbers.argmin()), "Row {} of {}") or "A rating"
+            raise NearkinError(f"{subject} has no id for its {of}. Give it one, or remove it.")
+
+    def _line(self, row: int, pattern: str) -> str:
+        line = row if self.lines is None else self.lines[row]
+        return pattern.format(f"{line + 1:,}", self.source) if self.source else ""
+
+    def _rated(self, table: Table, name: str, *, may_be_blank: bool = True) -> Self:
+        cells = read_numbers(table, name)[0]
+        faults = (
+            cells.unreadable if may_be_blank else table.text(name).fill_null("").set(cells.values.is_not_null(), None)
+        )
+        if faults is not None and len(rows := faults.is_not_null().arg_true()):
+            mend = "Correct it, or name it as a blank with --missing." if may_be_blank else "Give a number."
+            raise NearkinError(f"{self.where(rows[0])} is {quote(faults[rows[0]])}, which is no number. {mend}")
+        if not cells.values.has_nulls():
+            return replace(self, ratings=cells.values.cast(pl.Float64).to_numpy())
+        kept = cells.values.is_not_null().arg_true().to_numpy().astype(np.int64)
+        times, lines = (
+            None if self.times is None else self.times[kept],
+            kept if self.lines is None else self.lines[kept],
+        )
+        ratings = cells.values.drop_nulls().cast(pl.Float64).to_numpy()
+        return type(self)(self.people[kept], self.items[kept], ratings, times, self.source, lines)
+
+    @classmethod
+    def _read_sheet(cls, table: Table, layout: Layout) -> Self:
+        """The cells are stacked into one column, so that one spelling of numbers holds for them all."""
+        names = [name for name in table.columns if name != layout.user]
+        columns = [id_column(table, name) for name in names]
+        if not all(cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null) for cells in columns):
+            columns = [as_text(cells.cast(pl.Int8) if cells.dtype == pl.Boolean else cells) for cells in columns]
+        else:
+            columns = [cells.cast(pl.Float64) for cells in columns]
+        if layout.user is None and _counts_the_others(table, columns):
+            notify(f"The first column of {table.name} counts each row's ratings, and was left out.")
+            names, columns = names[1:], columns[1:]
+        filled = [cells.is_not_null().arg_true().to_numpy() for cells in columns]
+        lines = np.concatenate(filled).astype(np.int64)
+        labels = pl.Series(names) if table.reading.header is not False else pl.int_range(1, len(names) + 1, eager=True)
+        items = labels[np.arange(len(names)).repeat(list(map(len, filled)))]
+        rows = cls(_people_of(table, layout)[lines], items, np.zeros(0), None, table.name, lines)
+        stacked = pl.concat([cells.drop_nulls() for cells in columns], rechunk=True)
+        return rows._rated(Table(stacked.to_frame("rating"), table.name, table.reading), "rating")
+
+
+def _people_of(table: Table, layout: Layout) -> pl.Series:
+    if layout.user is not None:
+        return id_column(table, str(layout.user))
+    return as_ids(range(1, len(table) + 1) if table.pandas_index is None else table.pandas_index)
+
+
+def _counts_the_others(table: Table, columns: list[pl.Series]) -> bool:
+    """As in Jester's sheets."""
+    head = Table(pl.DataFrame({str(place): cells.head(20) for place, cells in enumerate(columns)}), "", table.reading)
+    counts = sum(head.column(name).is_not_null().cast(pl.Int64) for name in head.frame.columns[1:])
+    return len(head) > 5 and bool((head.columns["0"].cast(pl.Float64, strict=False) == counts).fill_null(False).all())

@@ -1,0 +1,112 @@
+"""A recommender's whole state, how it changes, and its form in a file."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.errors import NearkinError, counted, notify, quote_some
+from nearkin.ragged import tally
+from nearkin.ratings.baseline import Baseline
+from nearkin.ratings.intake import Rows
+from nearkin.ratings.layout import Layout
+from nearkin.ratings.learned import Learned
+from nearkin.ratings.ledger import Ledger
+from nearkin.ratings.method import Method, Seating, links_table, stored_lists
+from nearkin.ratings.names import Names
+from nearkin.ratings.opinions import Opinions
+from nearkin.ratings.scale import Scale
+from nearkin.ratings.textbook import Rules, Textbook
+from nearkin.tables.ids import UNKNOWN, Ids
+from nearkin.threads import one_blas_thread
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    method: Method
+    layout: Layout  # of the table that it was learned from
+    missing: tuple[str, ...] | None  # how that table wrote a blank
+    names: Names | None
+
+    @property
+    def ledger(self) -> Ledger:
+        return self.method.ledger
+
+    def name_column(self, items: Any) -> dict[str, pl.Series]:
+        """The names of items, by their numbers, as a column of a result; or no column."""
+        return {"name": self.names.of(self.ledger.items.values[items])} if self.names else {}
+
+    def relearned(self, ledger: Ledger) -> Self:
+        rules = self.method.rules if isinstance(self.method, Textbook) else None
+        return replace(self, method=learn(ledger.afresh(), self.method.scale, rules))
+
+    def with_rows(self, rows: Rows) -> Self:
+        old, scale = self.ledger, self.method.scale
+        (people, whose), (items, which) = old.people.extended(rows.people), old.items.extended(rows.items)
+        rows.check_ids(whose, "user")
+        rows.check_ids(which, "item")
+        scale = scale and scale.covering(rows.ratings, rows.where)
+        ledger = old.with_opinions(people, items, Opinions(whose, which, rows.ratings, rows.times))
+        seating = self.method.seating if ledger.sorted is old.sorted else Seating()
+        return replace(self, method=replace(self.method, ledger=ledger, scale=scale, seating=seating))
+
+    def without(self, ids: pl.Series) -> Self:
+        """Without some people, and the items that only they had rated."""
+        people, ledger = self.ledger.people.find(ids), self.ledger.settled()
+        if (people == UNKNOWN).any():
+            raise NearkinError(f"There is no user {quote_some(ids.filter(people == UNKNOWN))}. Nobody was forgotten.")
+        ledger = ledger.where(np.isin(np.arange(len(ledger.people)), people, invert=True).repeat(ledger.sorted.sizes))
+        is_kept = ledger.counts[: self.method.items] > 0
+        if not is_kept.any():
+            raise NearkinError("That would leave no ratings to answer from. Delete the file instead.")
+        learned = {} if is_kept.all() else self.method.only(is_kept)
+        return replace(self, method=replace(self.method, ledger=ledger.without_unused(), seating=Seating(), **learned))
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
+        method, ledger, baseline = self.method, self.ledger.settled(), dict(vars(self.method.baseline))
+        times = {} if ledger.times is None else {"time": ledger.times}
+        ratings = {"user": ledger.sorted.owners, "item": ledger.sorted.items, "rating": ledger.sorted.weights, **times}
+        leans = pl.Series(baseline.pop("item_leans")).extend_constant(None, len(ledger.items) - method.items)
+        tables = {
+            "users": ledger.people.values.to_frame("id"),
+            "items": pl.DataFrame({"id": ledger.items.values, "lean": leans}),
+            "ratings": pl.DataFrame(ratings),
+            "similar": links_table(method.similar, "similarity"),
+        }
+        if self.names:
+            tables["names"] = pl.DataFrame({"id": self.names.items.values, "name": self.names.names})
+        settings = {"layout": asdict(self.layout), "missing": self.missing, "baseline": baseline}
+        return settings | {"scale": method.scale and asdict(method.scale), **method.settings()}, tables
+
+    @classmethod
+    def restore(cls, settings: dict[str, Any], tables: dict[str, pl.DataFrame]) -> Self:
+        people, items, ratings = Ids(tables["users"]["id"]), Ids(tables["items"]["id"]), tables["ratings"]
+        profiles = stored_lists(ratings, len(people), len(items), np.float64)
+        times = ratings["time"].to_numpy() if "time" in ratings else None
+        leans = tables["items"]["lean"].drop_nulls().cast(pl.Float64).to_numpy(writable=True)
+        method = (Textbook if "rules" in settings else Learned).restore(
+            settings,
+            ledger=Ledger(people, items, profiles, times, tally(profiles.items, len(items))),
+            scale=settings["scale"] and Scale(**settings["scale"]),
+            baseline=Baseline(**settings["baseline"], item_leans=leans),
+            similar=stored_lists(tables["similar"], len(leans), len(leans), np.float32),
+            seating=Seating(),
+        )
+        names = Names(Ids(tables["names"]["id"]), tables["names"]["name"]) if "names" in tables else None
+        return cls(method, Layout(**settings["layout"]), settings["missing"] and tuple(settings["missing"]), names)
+
+
+def first_ledger(rows: Rows, is_rated: bool) -> Ledger:
+    (people, whose), (items, which) = Ids.of(rows.people), Ids.of(rows.items)
+    rows.check_ids(whose, "user")
+    rows.check_ids(which, "item")
+    ledger = Ledger.of(people, items, Opinions(whose, which, rows.ratings, rows.times))
+    if is_rated and (repeats := len(whose) - len(ledger)):
+        notify(f"Left out {counted(repeats, 'rating')} of {rows.source} that the same person later gave anew.")
+    return ledger
+
+
+@one_blas_thread
+def learn(ledger: Ledger, scale: Scale | None, rules: Rules | None) -> Method:
+    return Textbook.learn(ledger, scale, rules) if rules else Learned.learn(ledger, scale)

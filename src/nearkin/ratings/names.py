@@ -1,0 +1,53 @@
+"""The names of items, to show beside their ids."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.errors import NearkinError, notify, quote
+from nearkin.tables import Reading, Source, open_table
+from nearkin.tables.ids import UNKNOWN, Ids, as_ids, id_column
+from nearkin.tables.labels import as_text
+from nearkin.tables.roles import ITEMS, recognized
+
+TITLES = ["name", "title", "description", "label", *(name for name in ITEMS if name.endswith("name"))]
+
+
+@dataclass(frozen=True, eq=False)
+class Names:
+    """It may name items that nobody has rated yet."""
+
+    items: Ids
+    names: pl.Series
+
+    @classmethod
+    def read(cls, source: Source, column: str, reading: Reading, rated: Ids) -> Self:
+        """From a table of ids and names, or a dictionary. `column` is what the ratings call their items."""
+        if isinstance(source, Mapping) and all(isinstance(name, str) for name in source.values()):
+            source = pl.DataFrame({"item": as_ids(source), "name": list(source.values())})
+        own = replace(Reading(), encoding=reading.encoding)  # the other options describe the ratings
+        table = open_table(source, own, [column, "id", *ITEMS, *TITLES], bare=True)
+        if table.frame.width < 2:
+            raise NearkinError(f"{table.name} needs a column of items and one of their names.")
+        title = recognized(table, TITLES, [table.find(column)])
+        key = recognized(table, [column] * (table.reading.header is not False) + ["id", *ITEMS], [title])
+        key = key or next(name for name in table.columns if name != title)
+        title = title or next(name for name in table.columns if name != key)
+        items, numbers = Ids.of(id_column(table, key))
+        rows = np.zeros(len(items), np.int64)
+        rows[numbers[numbers != UNKNOWN]] = np.flatnonzero(numbers != UNKNOWN)
+        nameless = int((items.find(rated.values) == UNKNOWN).sum())
+        if nameless == len(rated):
+            raise NearkinError(
+                f"Column {quote(key)} of {table.name} has none of the items, such as {quote(rated.values[0])}."
+            )
+        if nameless:
+            notify(f"{table.name} has no name for {nameless:,} of the {len(rated):,} items.")
+        return cls(items, as_text(id_column(table, title)).str.strip_chars()[rows])
+
+    def of(self, items: pl.Series) -> pl.Series:
+        """The name of each item, or null."""
+        return self.names.gather(pl.Series(self.items.find(items)).replace(UNKNOWN, None)).alias("name")

@@ -1,0 +1,222 @@
+"""The largest entries in each row of a product of two sparse matrices, which is never held whole.
+
+Similar items, similar people and recommendations are all such rows.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.arrays import Integers, Numbers, Singles, starts_of
+from nearkin.compiled import kernel, step
+from nearkin.ragged import Lists, tally
+from nearkin.search.candidates import WIDEST_RATIO
+from nearkin.search.lanes import WIDTH, as_bits, as_flags, count_bits, greatest, load, pop_bit, spread, store, where
+from nearkin.threads import run_in_blocks
+
+BLOCK_ENTRIES = 2**20
+STRIP_BITS = WIDTH.bit_length() - 1
+SPARSE = 16  # with so many columns to a product, it is cheaper to retrace the products than to pass over the row
+WORTH_A_STRIP = 1.5  # entries in each list, from which a strip of columns is cheaper as bits
+NO_TRIANGLE = np.zeros(0, np.float32)
+_ZERO = np.float32(0)
+
+
+class Product(NamedTuple):
+    """Entry (r, c) adds `left[r, v] * right[v, c] + bonus` over each `v` for which both exist. All in float32."""
+
+    left: Lists
+    right: Lists
+    bonus: np.float32 = _ZERO
+    bits: NDArray[np.uint64] = np.zeros((0, 0), np.uint64)  # the first strips of `right`, which then lacks them
+
+    @classmethod
+    def with_ones(cls, left: Lists, right: Lists) -> Self:
+        """For a right side whose weights are all 1, and whose commonest columns come first."""
+        by_strip = tally(right.items // WIDTH, left.height // WIDTH + 1)
+        strips = np.count_nonzero(by_strip > WORTH_A_STRIP * right.height)
+        bits = np.zeros((right.height, strips), np.uint64)
+        _set_bits(right.starts, right.items, bits)
+        rest = right.weighted(right.items).where(right.items >= strips * WIDTH)
+        return cls(left, rest.weighted(np.zeros(0, np.float32)), _ZERO, bits)
+
+
+class _Room(NamedTuple):
+    sums: Singles
+    touched: NDArray[np.uint8]  # by strip of `WIDTH` columns
+    strips: Numbers  # those that were touched
+    scores: Singles  # their scaled sums, end to end
+
+
+def row_of(columns: int) -> Singles:
+    """Zeros for so many columns, and up to the end of the lanes that follow."""
+    return np.zeros((columns // WIDTH + 1) * WIDTH, np.float32)
+
+
+def largest(
+    product: Product, k: int, scale: Singles, barred: Lists, label: str, triangle: Singles = NO_TRIANGLE
+) -> Lists:
+    """The `k` largest positive entries of each row, largest first. Among equals the earlier column wins.
+
+    Args:
+        scale: What each column is multiplied by.
+        barred: The columns to leave out of each row.
+        triangle: Receives the plain product below its diagonal, row after row, as far as that fits.
+    """
+    k, scales, blocks = max(1, min(k, len(scale))), row_of(len(scale)), dict[int, Lists]()
+    scales[: len(scale)] = scale
+    barred = barred.weighted(scales)  # its weights are not read, and one type spares a compilation
+
+    def work(start: int, stop: int) -> None:
+        strips = len(scales) // WIDTH
+        touched = np.zeros(len(row_of(strips)), np.uint8)
+        room = _Room(np.zeros_like(scales), touched, np.empty(strips, np.int32), row_of(len(scales)))
+        found = np.zeros((stop - start, k, 2), np.int32)
+        _find_largest(product, start, scales, barred, triangle, room, found, found.view(np.float32))
+        # A column and a positive score, read as one integer, sort by the score.
+        ranked = np.sort(found.view(np.int64)[:, :, 0])[:, ::-1]
+        kept = ranked[ranked > 0].view(np.int32)
+        blocks[start] = Lists(starts_of((ranked > 0).sum(axis=1)), ~kept[::2], kept[1::2].view(np.float32))
+
+    run_in_blocks(work, product.left.height, BLOCK_ENTRIES // k + 1, label)
+    return Lists.joined([blocks[start] for start in sorted(blocks)] or [product.left])
+
+
+@step
+def add_row(sums: Singles, product: Product, row: int) -> int:
+    """Add a row of the product to `sums`, and return the number of multiplications."""
+    left, right, bonus, bits = product
+    work = 0
+    for strip in range(bits.shape[1]):
+        some = load(sums, (strip * WIDTH,))
+        for entry in range(np.uint64(left.starts[row]), np.uint64(left.starts[row + 1])):
+            some = where(as_flags(bits[np.uint32(left.items[entry]), strip]), some + left.weights[entry], some)
+        store(sums, (strip * WIDTH,), some)
+    for entry in range(left.starts[row], left.starts[row + 1]):
+        via, weight = left.items[entry], left.weights[entry]
+        start, stop = right.starts[via], right.starts[via + 1]
+        if len(right.weights):
+            for other in range(np.uint64(start), np.uint64(stop)):
+                sums[np.uint32(right.items[other])] += weight * right.weights[other] + bonus
+        else:
+            for other in range(np.uint64(start), np.uint64(stop)):
+                sums[np.uint32(right.items[other])] += weight + bonus
+        work += stop - start
+    return work
+
+
+@step
+def clear_row(sums: Singles, product: Product, row: int, work: int) -> None:
+    """Zero what `add_row` added with so much work."""
+    if work * SPARSE > len(sums):
+        for column in range(len(sums)):
+            sums[column] = 0
+    else:
+        _retrace(sums, 0, 0, product, row)
+
+
+@step
+def _retrace(marks: NDArray[np.generic], shift: int, mark: int, product: Product, row: int) -> None:
+    left, right, _, bits = product
+    for place in range(bits.shape[1] * WIDTH >> shift):
+        marks[place] = mark
+    for entry in range(left.starts[row], left.starts[row + 1]):
+        for other in range(right.starts[left.items[entry]], right.starts[left.items[entry] + 1]):
+            marks[right.items[other] >> shift] = mark
+
+
+@step
+def count_above(scores: Singles, size: int, limit: np.float32) -> int:
+    """The scores must be zero from `size` to the end of its lanes, as `kth_largest` leaves them."""
+    count = 0
+    for start in range(0, size, WIDTH):
+        count += count_bits(as_bits(load(scores, (start,)) > limit))
+    return count
+
+
+@step
+def kth_largest(scores: Singles, size: int, k: int) -> np.float32:
+    """A limit that at most `k` scores exceed and at least `k` reach, or zero if no more than `k` are positive.
+
+    Bisecting only counts, in lanes, where a heap would branch on every score.
+    """
+    store(scores, (size,), spread(_ZERO))
+    low = high = _ZERO
+    if count_above(scores, size, low) <= k:
+        return low
+    for start in range(0, size, WIDTH):
+        high = max(high, greatest(load(scores, (start,))))
+    while True:
+        middle = np.float32(np.sqrt(np.float64(max(low, high * WIDEST_RATIO)) * high))
+        if not low < middle < high:
+            return high
+        count = count_above(scores, size, middle)
+        if count == k:
+            return middle
+        low, high = (middle, high) if count > k else (low, middle)
+
+
+@step
+def _collect(room: _Room, scales: Singles) -> int:
+    """Move the touched strips, scaled, from the sums to the scores, and return how many there are."""
+    strips = 0
+    for first in range(0, len(room.touched), WIDTH):
+        flags = as_bits(load(room.touched, (first,)) > 0)
+        while flags:
+            lane, flags = pop_bit(flags)
+            strip = first + int(lane)
+            store(room.scores, (strips * WIDTH,), load(room.sums, (strip * WIDTH,)) * load(scales, (strip * WIDTH,)))
+            store(room.sums, (strip * WIDTH,), spread(_ZERO))
+            room.touched[strip], room.strips[strips] = 0, strip
+            strips += 1
+    return strips
+
+
+@kernel
+def _set_bits(starts: Integers, items: Numbers, bits: NDArray[np.uint64]) -> None:
+    for row in range(len(bits)):
+        for item in items[starts[row] : starts[row + 1]]:
+            if item < bits.shape[1] * WIDTH:
+                bits[row, item // WIDTH] |= np.uint64(1) << np.uint64(item % WIDTH)
+
+
+@kernel
+def _find_largest(
+    product: Product,
+    first: int,
+    scales: Singles,
+    barred: Lists,
+    triangle: Singles,
+    room: _Room,
+    columns: Numbers,
+    scores: Singles,
+) -> None:
+    """`columns` and `scores` are one array, of row x place x (the column with its bits turned, the score)."""
+    k = columns.shape[1]
+    for seat in range(len(columns)):
+        row = first + seat
+        if add_row(room.sums, product, row) * SPARSE > len(scales):
+            for strip in range(len(room.strips)):
+                room.touched[strip] = 1
+        else:
+            _retrace(room.touched, STRIP_BITS, 1, product, row)
+        kept = triangle[row * (row - 1) // 2 : row * (row + 1) // 2]
+        for column in range(len(kept)):
+            kept[column] = room.sums[column]
+        for entry in range(barred.starts[row], barred.starts[row + 1]):
+            room.sums[barred.items[entry]] = 0
+        size = _collect(room, scales) * WIDTH
+        limit = kth_largest(room.scores, size, k)
+        ties, found = k - count_above(room.scores, size, limit), 0
+        for start in range(0, size, WIDTH):
+            some = load(room.scores, (start,))
+            flags = as_bits(some > limit) | as_bits((some == limit) & (some > _ZERO))
+            while flags:
+                lane, flags = pop_bit(flags)
+                score = room.scores[start + int(lane)]
+                ties -= score == limit
+                if score > limit or ties >= 0:
+                    columns[seat, found, 0] = ~(room.strips[start // WIDTH] * WIDTH + int(lane))
+                    scores[seat, found, 1] = score
+                    found += 1

@@ -1,0 +1,113 @@
+"""Ids of people, items and orders. They are only trimmed, and `42` is `"42"`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from nearkin.arrays import Numbers
+from nearkin.errors import NearkinError, quote
+from nearkin.tables.joining import join, plain
+from nearkin.tables.labels import id_keys, places_among
+from nearkin.tables.table import Table
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Ids:
+    """Distinct ids as they were given, each numbered by its place."""
+
+    values: pl.Series
+    earlier: "Ids | None" = None  # those before any were added, so that their index lasts
+
+    @classmethod
+    def of(cls, cells: pl.Series) -> tuple[Self, Numbers]:
+        """The ids of a column in sorted order, and each cell's number, which is `UNKNOWN` for a blank."""
+        distinct, numbers = _distinct(cells)
+        if distinct.dtype.is_integer():
+            return cls(distinct), numbers
+        distinct = distinct.str.strip_chars() if distinct.dtype == pl.String else distinct
+        spellings = pl.DataFrame({"key": id_keys(distinct), "id": distinct})
+        firsts = spellings.drop_nulls("key").sort("key", "id").unique("key", keep="first", maintain_order=True)
+        return cls(firsts["id"]), _renumbered(numbers, _places(firsts["key"], spellings["key"]))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def find(self, cells: pl.Series) -> Numbers:
+        """Each cell's number, or `UNKNOWN`."""
+        distinct, numbers = _distinct(cells)
+        return _renumbered(numbers, self._find(id_keys(distinct)))
+
+    def extended(self, cells: pl.Series) -> tuple[Self, Numbers]:
+        """These ids and then any new ones in the cells, and each cell's number."""
+        numbers = self.find(cells)
+        if (numbers != UNKNOWN).all():
+            return self, numbers
+        new, places = Ids.of(cells.filter(numbers == UNKNOWN))
+        numbers[numbers == UNKNOWN] = np.where(places == UNKNOWN, UNKNOWN, places + len(self))
+        return replace(self, values=join(self.values, new.values), earlier=self.earlier or self), numbers
+
+    def _find(self, keys: pl.Series) -> Numbers:
+        known, numbers = self._index
+        found = _renumbered(_places(known, keys), numbers)
+        return found if self.earlier is None else np.maximum(found, self.earlier._find(keys))
+
+    @cached_property
+    def _index(self) -> tuple[pl.Series, Numbers]:
+        first = len(self.earlier or ())
+        keys = id_keys(self.values[first:])
+        order = keys.arg_sort()
+        return keys[order], order.to_numpy().astype(np.int32) + first
+
+
+def id_column(table: Table, name: str) -> pl.Series:
+    """A column of ids. What the user calls `missing` does not apply: 99 may be a blank rating, and a person."""
+    return plain(replace(table, reading=replace(table.reading, missing=None)).column(name))
+
+
+def as_ids(given: Any) -> pl.Series:
+    """One id or several, as a caller passes them."""
+    if hasattr(given, "columns"):
+        raise NearkinError("Give ids here, and not a table. Take the table's column of ids.")
+    if not isinstance(given, pl.Series):
+        values = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+        values = [value.item() if isinstance(value, np.generic) else value for value in values]
+        if len({type(value) for value in values} - {type(None)}) != 1:
+            return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+        given = pl.Series(values, strict=False)
+    if given.dtype.is_nested() or isinstance(given.dtype, pl.Binary):
+        raise NearkinError(f"{quote(given.to_list()[0])} is no id. Give a number or a text.")
+    return pl.Series([str(value) for value in given]) if given.dtype == pl.Object else plain(given)
+
+
+def _distinct(cells: pl.Series) -> tuple[pl.Series, Numbers]:
+    """The distinct cells, sorted unless they are text, and the place of each cell among them."""
+    if cells.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+        cells = cells.cast(pl.String)
+        distinct = cells.drop_nulls().unique()
+        places = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
+        return distinct, places.fill_null(UNKNOWN).to_numpy(writable=True)
+    if cells.dtype.is_integer() and len(cells) and not cells.has_nulls():
+        low, high = int(cells.min()), int(cells.max())  # type: ignore[arg-type]
+        if low >= 0 and high < 4 * len(cells):  # a table by value beats hashing and sorting
+            values, is_used = cells.to_numpy(), np.zeros(high + 1, np.bool_)
+            is_used[values] = True
+            numbers = is_used.cumsum(dtype=np.int32) - np.int32(1)
+            return pl.Series(np.flatnonzero(is_used)).cast(cells.dtype), numbers[values]
+    places = cells.rank("dense").cast(pl.Int32).fill_null(0) - 1
+    return cells.drop_nulls().unique().sort(), places.to_numpy(writable=True)
+
+
+def _places(known: pl.Series, keys: pl.Series) -> Numbers:
+    places = places_among(known, keys)
+    places[places == len(known)] = UNKNOWN
+    return places
+
+
+def _renumbered(numbers: Numbers, new_numbers: Numbers) -> Numbers:
+    return np.append(new_numbers, np.int32(UNKNOWN))[numbers]
