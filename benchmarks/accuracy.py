@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks import data, learners
 from benchmarks.measure import duration, geometric_mean, heading, row, timed, verdict
 from nearkin import Memory, NearkinWarning
-from nearkin.cli.demo import made_up_customers
+from nearkin.cli.made_up import made_up_customers
 
 
 def loss_of(memory, table, truth):

@@ -28,6 +28,11 @@ RATING_FILES = {
     "Jester": "jester5k.csv.gz",
     "Last.fm": "lastfm-2k.user_artists.dat.gz",
 }
+FRESH_RATINGS = {
+    "InstEval": ("fresh_ratings/insteval.csv.gz", ["s", "d", "y"]),
+    "bfi": ("fresh_ratings/bfi.csv.gz", ["person", "question", "answer"]),
+    "Online Retail": ("baskets/online_retail.csv.gz", ["CustomerID", "StockCode", "Quantity"]),
+}
 
 
 def folder_of(name):
@@ -96,8 +101,14 @@ def made_up_customers(rows, seed):
 
 
 def rating_frame(name):
-    """A public set as `user`, `item` and `rating`, with each pair once. Last.fm's ratings are counts of plays."""
-    path, columns = folder_of("ratings") / RATING_FILES[name], ["user", "item", "rating"]
+    """A public set as `user`, `item` and `rating`, with each pair once. Last.fm's and Online Retail's are counts."""
+    columns = ["user", "item", "rating"]
+    if name in FRESH_RATINGS:
+        file, names = FRESH_RATINGS[name]
+        frame = pl.read_csv(folder_of(file), infer_schema=False, null_values="NA").select(names).drop_nulls()
+        frame.columns = columns
+        return frame.cast({"rating": pl.Float64}).unique(["user", "item"], keep="last", maintain_order=True)
+    path = folder_of("ratings") / RATING_FILES[name]
     if name == "Jester":
         sheet = np.loadtxt(path, delimiter=",")[:, 1:]
         people, jokes = np.nonzero(sheet != 99)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from nearkin.cli.demo import made_up_customers
+from nearkin.cli.made_up import made_up_customers
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from nearkin.cli.demo import NEW, PAST, made_up_customers
+from nearkin.cli.demo import NEW, PAST
+from nearkin.cli.made_up import made_up_customers, made_up_ratings
 from nearkin.memory import memory
+from nearkin.ratings import recommender
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
@@ -29,6 +31,7 @@ def test_examples_run(page, tmp_path, monkeypatch, request):
         customers = made_up_customers(PAST + NEW)
         customers.head(PAST).write_csv("past.csv")
         customers.tail(NEW).drop("left").write_csv("now.csv")
+        made_up_ratings().write_csv("ratings.csv")
     for language, code in blocks:
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
@@ -43,7 +46,8 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
-def test_docstring_examples_run():
-    failed, attempted = doctest.testmod(memory)
+@pytest.mark.parametrize("module", [memory, recommender])
+def test_docstring_examples_run(module):
+    failed, attempted = doctest.testmod(module)
     assert attempted
     assert not failed

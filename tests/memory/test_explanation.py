@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from nearkin import Memory, NearkinError
-from nearkin.cli.demo import made_up_customers
+from nearkin.cli.made_up import made_up_customers
 
 RISKY = {"age": [40], "contract": ["monthly"], "plan": ["plus"], "months": [2], "bill": [50], "support_calls": [0]}
 

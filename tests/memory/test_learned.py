@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from nearkin import Memory, NearkinError, NearkinWarning, fields, load
-from nearkin.cli.demo import made_up_customers
+from nearkin.cli.made_up import made_up_customers
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from nearkin import Memory
-from nearkin.cli.demo import made_up_customers
+from nearkin.cli.made_up import made_up_customers
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*look like the history's own")
 

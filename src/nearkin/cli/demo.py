@@ -17,15 +17,15 @@ PAST, NEW = 4000, 6
 
 
 def demo(
-    save: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Also write the customers there, as past.csv and now.csv.")
-    ] = None,
+    save: Annotated[Path | None, Option(metavar="FOLDER", help="Also write the manual's made-up files there.")] = None,
 ) -> None:
     """Predict which made-up customers will leave."""
+    from nearkin.cli.made_up import made_up_customers, made_up_ratings
+
     customers = made_up_customers(PAST + NEW)
     past, now = customers.head(PAST), customers.tail(NEW).drop("left")
     if save is not None:
-        _save(save, {"past.csv": past, "now.csv": now})
+        _save(save, {"past.csv": past, "now.csv": now, "ratings.csv": made_up_ratings()})
     screen = console(stderr=False)
     memory = nearkin.Memory.learn(past, target="left")
     screen.print(f"Which customers will leave? Learning from {PAST:,} made-up ones.\n")
@@ -51,30 +51,3 @@ def _save(folder: Path, tables: dict[str, "pl.DataFrame"]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
         write_table(table, folder / name)
-
-
-def made_up_customers(count: int) -> "pl.DataFrame":
-    """Subscribers who are likelier to leave when new, uncommitted, overcharged or often on the phone."""
-    import numpy as np
-    import polars as pl
-
-    random = np.random.default_rng(7)
-    contract = random.choice(3, count, p=[0.55, 0.25, 0.2])
-    plan = random.choice(3, count, p=[0.4, 0.4, 0.2])
-    months = np.clip(random.gamma(1.5, 10 + 9 * contract), 1, 96).astype(int)
-    bill = (25 + 25 * plan) * random.lognormal(0, 0.15, count)
-    calls = random.poisson(1.2, count)
-    age = pl.Series(random.integers(18, 80, count)).scatter(random.choice(count, count // 30), None)
-    urge = -0.6 - 1.5 * contract - 0.07 * months + 0.025 * (bill - 45) + 0.8 * calls
-    return pl.DataFrame(
-        {
-            "customer_id": [f"C{number:04}" for number in range(1, count + 1)],
-            "age": age,
-            "contract": np.array(["monthly", "one year", "two years"])[contract],
-            "plan": np.array(["basic", "plus", "family"])[plan],
-            "months": months,
-            "bill": bill.round(2),
-            "support_calls": calls,
-            "left": np.where(random.logistic(size=count) < urge, "yes", "no"),
-        }
-    )

@@ -55,7 +55,7 @@ def explain(model: Model, audience: Audience, item: int) -> Explanation:
     parts = _table(model, asker, item, rating)
     sentences = [f"{who} would rate {what} about {prediction:.2f}, on a scale of {scale}."]
     sentences += [f"They did rate it, {value:g}." for value in own] + _rating_in_words(rating, parts)
-    sentences += _score_in_words(score_parts, f"Its score in recommendations is {scoring.total:.3g}, mostly from")
+    sentences += _score_in_words(score_parts, f"Its score in recommendations is {scoring.total:.3g}, from")
     return Explanation(sentences, prediction, parts, scoring.total, score_parts)
 
 

@@ -9,7 +9,9 @@ import polars as pl
 from nearkin.arrays import Floats, Integers, Numbers
 from nearkin.errors import NearkinError, counted, notify, quote
 from nearkin.ratings.layout import Layout
+from nearkin.ratings.scale import MARKS_FOR_NONE
 from nearkin.tables import Reading, Table
+from nearkin.tables.grid import FEW_COLUMNS
 from nearkin.tables.ids import UNKNOWN, as_ids, id_column
 from nearkin.tables.labels import as_text
 from nearkin.tables.numbers import read_numbers
@@ -111,7 +113,9 @@ def _people_of(table: Table, layout: Layout) -> pl.Series:
 
 
 def _counts_the_others(table: Table, columns: list[pl.Series]) -> bool:
-    """As in Jester's sheets."""
-    head = Table(pl.DataFrame({str(place): cells.head(20) for place, cells in enumerate(columns)}), "", table.reading)
+    """As in Jester's sheets, where 99 marks no rating."""
+    marks = table.reading.missing or tuple(map(str, MARKS_FOR_NONE))
+    head = Table(pl.DataFrame({str(n): cells.head(20) for n, cells in enumerate(columns)}), "", Reading(missing=marks))
     counts = sum(head.column(name).is_not_null().cast(pl.Int64) for name in head.frame.columns[1:])
-    return len(head) > 5 and bool((head.columns["0"].cast(pl.Float64, strict=False) == counts).fill_null(False).all())
+    is_count = head.columns["0"].cast(pl.Float64, strict=False) == counts
+    return len(head) > FEW_COLUMNS and len(columns) > FEW_COLUMNS and bool(is_count.fill_null(False).all())

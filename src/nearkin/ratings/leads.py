@@ -42,7 +42,7 @@ def find_leads(profiles: Lists, items: int) -> tuple[Lists, Lists]:
     sizes = profiles.sizes
     say = np.maximum(sizes, 1) ** SAY
     say = (say * sizes.sum() / (say @ sizes)).astype(np.float32)
-    product = Product.with_ones(profiles.weighted(say.repeat(sizes)).transposed(items), profiles)
+    product = Product.with_ones(profiles.weighted(say.repeat(sizes)).transposed(items), profiles, items)
     selves, popular = product.left.totals(), min(items, POPULAR)
     triangle = np.empty(popular * (popular - 1) // 2, np.float32)
     scales = ((selves + DOUBT) ** -SPECIFICITY).astype(np.float32)

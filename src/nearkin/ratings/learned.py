@@ -19,7 +19,9 @@ from nearkin.ratings.scale import Scale
 from nearkin.search.products import Product, largest
 
 SHORTLIST = 50  # so many are ranked again by how well they would be liked
-KEENNESS = 0.5  # a rating one deviation higher multiplies a weight by exp of this
+# The log of a score grows by these for each deviation: in the rating of an item that leads to it, and in its own
+# predicted rating above and below the average. Offering a likely miss costs more than passing over a hit.
+PULL, DELIGHT, DISLIKE = 0.25, 0.5, 1.5
 WILDEST = 6.0  # deviations; one absurd rating must not overflow a score
 
 
@@ -112,8 +114,9 @@ class Learned(Method):
 
     def _pulls(self, profiles: Lists) -> Lists:
         """How strongly each of a person's items leads on: more if they liked it."""
-        pulls = self._keenness(profiles.weights) if self.scale else np.broadcast_to(1, len(profiles.items))
-        return profiles.weighted(pulls.astype(np.float32))
+        if self.scale is None:
+            return profiles.weighted(np.ones(len(profiles.items), np.float32))
+        return profiles.weighted(np.exp(PULL * self._deviations(profiles.weights)).astype(np.float32))
 
     def _appeal(self, profiles: Lists, pairs: Lists) -> Floats | float:
         """By the similar items alone, so that the cost does not grow with the crowd."""
@@ -121,8 +124,8 @@ class Learned(Method):
             return 1.0
         leans, surprises = self.baseline.surprises(profiles)
         surprise = self.blend.share_alone * hear_items(self.similar, surprises, pairs).mean(self.blend.item_damping)
-        return self._keenness(self.baseline.expected(leans, pairs) + self.baseline.unit * surprise)
+        predicted = self._deviations(self.baseline.expected(leans, pairs) + self.baseline.unit * surprise)
+        return np.exp(np.where(predicted > 0, DELIGHT, DISLIKE) * predicted)
 
-    def _keenness(self, ratings: Floats) -> Floats:
-        deviations: Floats = (ratings - self.baseline.average) / self.baseline.deviation
-        return np.exp(KEENNESS * np.clip(deviations, -WILDEST, WILDEST), dtype=np.float64)
+    def _deviations(self, ratings: Floats) -> Floats:
+        return np.clip((ratings - self.baseline.average) / self.baseline.deviation, -WILDEST, WILDEST)

@@ -39,7 +39,8 @@ class Model:
 
     def relearned(self, ledger: Ledger) -> Self:
         rules = self.method.rules if isinstance(self.method, Textbook) else None
-        return replace(self, method=learn(ledger.afresh(), self.method.scale, rules))
+        ledger, scale = ledger.afresh(), self.method.scale
+        return replace(self, method=learn(ledger, scale and scale.narrowed(ledger.sorted.weights), rules))
 
     def with_rows(self, rows: Rows) -> Self:
         old, scale = self.ledger, self.method.scale
@@ -61,7 +62,9 @@ class Model:
         if not is_kept.any():
             raise NearkinError("That would leave no ratings to answer from. Delete the file instead.")
         learned = {} if is_kept.all() else self.method.only(is_kept)
-        return replace(self, method=replace(self.method, ledger=ledger.without_unused(), seating=Seating(), **learned))
+        scale = self.method.scale and self.method.scale.narrowed(ledger.sorted.weights)
+        method = replace(self.method, ledger=ledger.without_unused(), scale=scale, seating=Seating(), **learned)
+        return replace(self, method=method)
 
     def stored(self) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
         method, ledger, baseline = self.method, self.ledger.settled(), dict(vars(self.method.baseline))

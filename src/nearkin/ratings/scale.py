@@ -12,6 +12,7 @@ from nearkin.errors import NearkinError, notify, quote
 
 LARGEST = 1e15  # the squares of larger ratings would overflow in float32
 MARKS_FOR_NONE = (99, 999, 9999, -99, -999, -9999)
+_MEND = "Correct it, or name it as a blank with --missing."
 FAR_OUT = 4  # times the largest of the other ratings
 
 
@@ -51,12 +52,16 @@ class Scale:
             return self
         row = int(((ratings < self.low) | (ratings > self.high)).argmax())
         if self.is_declared:
-            raise NearkinError(f"{where(row)} is {ratings[row]:g}, outside the scale of {self}. Correct it.")
+            raise NearkinError(f"{where(row)} is {ratings[row]:g}, outside the scale of {self}. {_MEND}")
         _refuse_marks(np.append(ratings, [self.low, self.high]), where)
         notify(
             f"{where(row)} is {ratings[row]:g}, and ratings so far ran from {self}. To refuse such, declare --scale."
         )
         return replace(self, low=low, high=high)
+
+    def narrowed(self, ratings: Floats) -> Self:
+        """Unless it was declared, the range of just these ratings."""
+        return self if self.is_declared else replace(self, low=float(ratings.min()), high=float(ratings.max()))
 
     def liking(self, ratings: Floats) -> Floats:
         """From 0 for the lowest rating to 1 for the highest."""

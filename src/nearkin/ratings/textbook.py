@@ -170,6 +170,7 @@ class Textbook(Method):
             limit = np.partition(weights, -self.rules.most)[-self.rules.most]
             seats = np.flatnonzero(weights >= limit)
             weights[weights == limit] *= (self.rules.most - (weights > limit).sum()) / (weights == limit).sum()
+        seats = seats[self.crowd.people[seats].argsort()]
         people = self.crowd.people[seats]
         profiles = self.askers(people).profiles
         shares = (weights[seats] / weights[seats].sum()).repeat(profiles.sizes)

@@ -32,9 +32,9 @@ class Product(NamedTuple):
     bits: NDArray[np.uint64] = np.zeros((0, 0), np.uint64)  # the first strips of `right`, which then lacks them
 
     @classmethod
-    def with_ones(cls, left: Lists, right: Lists) -> Self:
+    def with_ones(cls, left: Lists, right: Lists, columns: int) -> Self:
         """For a right side whose weights are all 1, and whose commonest columns come first."""
-        by_strip = tally(right.items // WIDTH, left.height // WIDTH + 1)
+        by_strip = tally(right.items // WIDTH, columns // WIDTH + 1)
         strips = np.count_nonzero(by_strip > WORTH_A_STRIP * right.height)
         bits = np.zeros((right.height, strips), np.uint64)
         _set_bits(right.starts, right.items, bits)

@@ -1,0 +1,150 @@
+"""Ratings as people have them."""
+
+import pandas as pd
+import polars as pl
+import pytest
+
+from nearkin import NearkinError, NearkinWarning, Recommender
+
+ROWS = [("1", "10", 4.5), ("1", "20", 0.0), ("2", "10", -1.0), ("3", "20", 2.0), ("3", "30", 5.0), ("3", "10", 1.0)]
+
+
+def lines(separator, header="", tail=""):
+    return header + "".join(separator.join(map(str, row)) + tail + "\n" for row in ROWS)
+
+
+FORMS = {
+    "a header": lines(",", "user,item,rating\n"),
+    "other names": lines(",", "Customer ID,Movie_ID,Stars\n"),
+    "unknown names": lines(",", "who,what,rating\n"),
+    "a title": lines(",", "Ratings of 2024,,\n\nuser,item,rating\n"),
+    "no header": lines(","),
+    "no header, a title": lines("\t", "Ratings of 2024\n\n"),
+    "tabs and times": lines("\t", tail="\t881250949"),
+    "spaces": lines(" "),
+    "aligned": lines("   ", tail=" "),
+    "spaces and a header": lines(" ", "user item rating\n"),
+    "colons": lines("::", tail="::881250949"),
+    "decimal commas": lines(";").replace(".", ","),
+    "another order": "rating,title,item,user\n" + "".join(f"{r},Film {i},{i},{u}\n" for u, i, r in ROWS),
+    "wide": "user,10,20,30\n1,4.5,0,\n2,-1,,\n3,1,2,5\n",
+    "wide, no corner": ",10,20,30\n2,-1,,\n1,4.5,0,NA\n3,1,2,5\n",
+    "wide, decimal commas": "user;10;20;30\n1;4,5;0;\n2;-1;;\n3;1;2;5\n",
+}
+
+
+def held(tastes):
+    return sorted(tastes.ratings().cast({"user": pl.String, "item": pl.String}).rows())
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_ratings(write, form):
+    assert held(Recommender.learn(write(FORMS[form]))) == sorted(ROWS)
+
+
+def test_a_workbook_needs_no_header(tmp_path):
+    pd.DataFrame(ROWS).to_excel(tmp_path / "ratings.xlsx", header=False, index=False)
+    assert held(Recommender.learn(tmp_path / "ratings.xlsx")) == sorted(ROWS)
+
+
+def test_a_pivot_gives_pandas_back():
+    frame = pd.DataFrame(ROWS, columns=["user", "item", "rating"])
+    tastes = Recommender.learn(frame.pivot(index="user", columns="item", values="rating"))
+    assert sorted(tastes.ratings().itertuples(index=False, name=None)) == sorted(ROWS)
+    assert tastes.predict(frame[::-2]).index.tolist() == [5, 3, 1]
+
+
+@pytest.mark.parametrize("columns", [(2, 1, 3), ("column_2", "1", "3")])
+def test_columns_without_names_go_by_number(write, columns):
+    assert held(Recommender.learn(write(lines(" ")), *columns)) == sorted((i, u, r) for u, i, r in ROWS)
+
+
+def test_naming_the_user_and_the_item_alone_means_purchases(write):
+    with pytest.warns(NearkinWarning, match='If "rating" holds ratings'):
+        tastes = Recommender.learn(write(FORMS["a header"] + "1,10,3\n"), user="USER", item="item")
+    assert (tastes.scale, len(tastes)) == (None, 6)
+    with pytest.raises(NearkinError, match="learned with no ratings"):
+        tastes.rate(1, 30, 4)
+
+
+def test_a_first_row_of_words_is_data_if_they_recur(write):
+    assert len(Recommender.learn(write("ann,tea\nann,jam\nbo,jam\n"))) == 3
+    with pytest.warns(NearkinWarning, match="--no-header"):
+        assert len(Recommender.learn(write("cy,tea\nann,jam\nbo,jam\n"))) == 2
+    assert len(Recommender.learn(write("cy,tea\nann,jam\nbo,jam\n"), header=False)) == 3
+
+
+def test_a_blank_rating_is_none_and_a_mark_for_one_spares_the_ids(write):
+    with pytest.warns(NearkinWarning, match="Left out 2 rows"):
+        tastes = Recommender.learn(write(lines(",") + "4,10,\n4,20,99\n99,99,3\n"), missing=99)
+    assert held(tastes) == sorted([*ROWS, ("99", "99", 3)])
+
+
+def test_ids_come_back_as_given():
+    ids = ["007", "7", "NA", "Ann", "ann", "=1+1", "9223372036854775809"]
+    tastes = Recommender.learn({"user": ids * 2, "item": ["a"] * 7 + ids})
+    assert sorted(set(tastes.recommend()["user"])) == sorted(ids)
+    assert Recommender.learn({"user": [-5, 2**62], "item": [1, 2]}).recommend()["user"].to_list() == [-5, 2**62]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        'item,title\n10,"""Weird"" Al, live"\n20,Up\n30,Heat\n',
+        '20::Up::Comedy|Drama\n10::"Weird" Al, live::Music\n30::Heat::Crime\n',
+        'id\tname\turl\n10\t"Weird" Al, live\ta\n20\tUp\tb\n30\tHeat\tc\n',
+        'Name,Item\n"""Weird"" Al, live",10\nUp,20\nHeat,30\n',
+    ],
+)
+def test_names_are_shown_beside_items(write, names):
+    tastes = Recommender.learn(write(lines(",")), names=write(names, "names.dat"))
+    assert tastes.starters().rows() == [("10", '"Weird" Al, live', 3), ("20", "Up", 2), ("30", "Heat", 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("user,item,rating\n", {}, "has no ratings"),
+        ("1\n2\n", {}, "one column"),
+        ("a,b,c,d,e,f\nx,y,z,x,y,z\nx,y,z,x,y,z\n", {"header": True}, "Name them with --user and --item"),
+        (FORMS["a header"], {"user": "person"}, 'no column "person"'),
+        (FORMS["a header"], {"user": "user", "item": "user"}, "different columns"),
+        (FORMS["a header"], {"scale": (5, 1)}, "lowest and highest"),
+        (FORMS["a header"], {"k": 5}, "Give a distance"),
+        (FORMS["a header"], {"distance": "sum"}, "euclidean, cosine, pearson"),
+        (FORMS["a header"], {"names": {"99": "Up"}}, "none of the items"),
+        (FORMS["a header"] + "4,10,99\n", {}, "--missing 99"),
+        (FORMS["a header"] + "4,10,1e30\n", {}, "must be below"),
+        (FORMS["wide"], {"wide": True, "rating": "10"}, "cannot apply"),
+        (FORMS["wide"] + "4,1,good,\n", {}, 'rating of "20" by "4" in row 4 .* "good"'),
+        ("user,item\na,b\n", {"distance": "cosine"}, "compares ratings"),
+        ("user,item\na,b\n", {"scale": (1, 5)}, "no column of ratings"),
+    ],
+)
+def test_what_cannot_be_learned_is_explained(write, text, options, message):
+    with pytest.raises(NearkinError, match=message):
+        Recommender.learn(write(text), **options)
+
+
+@pytest.mark.filterwarnings("ignore::nearkin.NearkinWarning")
+@pytest.mark.parametrize(
+    ("file", "names", "options", "ratings", "top"),
+    [
+        ("ml-100k.u.data", "ml-100k.u.item", {}, 100_000, "Star Wars (1977)"),
+        ("ml-1m.ratings.dat", "ml-1m.movies.dat", {}, 1_000_203, "American Beauty (1999)"),
+        ("ml-latest-small.ratings.csv", "ml-latest-small.movies.csv", {}, 100_836, "Forrest Gump (1994)"),
+        ("lastfm-2k.user_artists.dat", "lastfm-2k.artists.dat", {}, 92_834, "Lady Gaga"),
+        ("filmtrust.ratings.txt", None, {}, 35_494, None),
+        ("jester5k.csv", None, {"missing": 99}, 363_209, None),
+    ],
+)
+def test_public_sets_read_as_they_are(real_table, file, names, options, ratings, top):
+    folder = real_table("", "ratings").parent
+    tastes = Recommender.learn(folder / f"{file}.gz", names=names and folder / f"{names}.gz", **options)
+    assert len(tastes) == ratings
+    assert not names or tastes.starters(1)["name"].item() == top
+
+
+def test_a_mark_for_no_rating_is_not_taken_for_one(real_table):
+    with pytest.warns(NearkinWarning, match="counts each row"), pytest.raises(NearkinError, match="--missing 99"):
+        Recommender.learn(real_table("jester5k", "ratings"))
