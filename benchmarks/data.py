@@ -139,3 +139,28 @@ def made_up_ratings(count, people, items, seed=0):
         stars = (3.3 + lean + random.normal(0, 0.8, len(part))).round().clip(1, 5)
         parts.append(part.cast(pl.Int32).with_columns(rating=stars.astype(np.float32)))
     return pl.concat(parts, rechunk=True)
+
+
+def order_lines(name):
+    """Public baskets, or a million made-up ones, as a frame of `order` and `item`."""
+    if name == "million":
+        return made_up_order_lines(1_000_000, 100_000)
+    if name == "online_retail":
+        lines = pl.read_csv(folder_of("baskets") / f"{name}.csv.gz", infer_schema=False)
+        return lines.filter(pl.col("Quantity").cast(pl.Int64) > 0).select(order="InvoiceNo", item="StockCode")
+    text = gzip.decompress(next(folder_of("baskets").glob(f"{name}.*.gz")).read_bytes()).decode()
+    baskets = [line.split(",") if name == "groceries" else list(map(int, line.split())) for line in text.splitlines()]
+    return pl.DataFrame({"order": range(len(baskets)), "item": baskets}).explode("item")
+
+
+def made_up_order_lines(orders, items):
+    """About ten items in each order: some by their long-tailed popularity, and some from one of 5,000 recipes."""
+    random = np.random.default_rng(0)
+    chances = np.cumsum((np.arange(items) + 10.0) ** -1)
+    loose = np.arange(orders).repeat(random.poisson(6, orders) + 1)
+    recipes = chances.searchsorted(random.random((5000, 5)) * chances[-1])
+    cooked = recipes[(5000 * random.random(orders) ** 2).astype(int)]
+    cook, place = np.nonzero(random.random(cooked.shape) < 0.6)
+    drawn = chances.searchsorted(random.random(len(loose)) * chances[-1])
+    item = random.permutation(items)[np.append(drawn, cooked[cook, place])]
+    return pl.DataFrame({"order": np.append(loose, cook), "item": item}).unique(maintain_order=True).sort("order")

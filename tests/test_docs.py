@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from nearkin.baskets import baskets
 from nearkin.cli.demo import NEW, PAST
-from nearkin.cli.made_up import made_up_customers, made_up_ratings
+from nearkin.cli.made_up import made_up_customers, made_up_orders, made_up_ratings
 from nearkin.memory import memory
 from nearkin.ratings import recommender
 
@@ -32,6 +33,7 @@ def test_examples_run(page, tmp_path, monkeypatch, request):
         customers.head(PAST).write_csv("past.csv")
         customers.tail(NEW).drop("left").write_csv("now.csv")
         made_up_ratings().write_csv("ratings.csv")
+        made_up_orders().write_csv("orders.csv")
     for language, code in blocks:
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
@@ -46,7 +48,7 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
-@pytest.mark.parametrize("module", [memory, recommender])
+@pytest.mark.parametrize("module", [memory, recommender, baskets])
 def test_docstring_examples_run(module):
     failed, attempted = doctest.testmod(module)
     assert attempted

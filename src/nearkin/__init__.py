@@ -7,13 +7,19 @@ from nearkin.errors import NearkinError, NearkinWarning
 
 if TYPE_CHECKING:
     from nearkin import fields
+    from nearkin.baskets import Baskets
     from nearkin.loading import load
     from nearkin.memory import Memory
     from nearkin.ratings import Recommender
 
-__all__ = ["Memory", "NearkinError", "NearkinWarning", "Recommender", "fields", "load"]
+__all__ = ["Baskets", "Memory", "NearkinError", "NearkinWarning", "Recommender", "fields", "load"]
 
-_HOMES = {"Memory": "nearkin.memory", "Recommender": "nearkin.ratings", "load": "nearkin.loading"}
+_HOMES = {
+    "Baskets": "nearkin.baskets",
+    "Memory": "nearkin.memory",
+    "Recommender": "nearkin.ratings",
+    "load": "nearkin.loading",
+}
 
 
 def __getattr__(name: str) -> Any:

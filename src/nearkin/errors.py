@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Collection, Iterable
 from numbers import Integral
 from types import FrameType
+from typing import Any
 
 MOST_QUOTED = 5
 LONGEST_QUOTED = 60
@@ -51,6 +52,13 @@ def harmless(text: str) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 row`, `1,200 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Any) -> list[Any]:
+    """An option that takes one value or several, as a list."""
+    return (
+        [] if names is None else list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    )
 
 
 def checked_count(option: str, value: object) -> int:

@@ -14,6 +14,11 @@ from nearkin.errors import NearkinError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
+def is_file(given: object) -> bool:
+    """Whether an argument that may be a name or a path is the path of a file."""
+    return isinstance(given, str | os.PathLike) and os.path.isfile(os.path.expanduser(given))  # noqa: PTH111, PTH113
+
+
 @contextmanager
 def explained(action: str, path: PathLike) -> Iterator[None]:
     """Turn the system's refusal to read or write a file into a short error."""

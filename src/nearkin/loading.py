@@ -7,11 +7,11 @@ from nearkin import storage
 from nearkin.errors import NearkinError, quote
 from nearkin.files import PathLike
 
-CLASSES = {"memory": "Memory", "ratings": "Recommender"}  # by name, so that only the one needed is imported
+CLASSES = {"memory": "Memory", "ratings": "Recommender", "baskets": "Baskets"}  # by name, to import only one
 
 
 def load(path: PathLike) -> Any:
-    """Open a file that `save` wrote, as a `Memory` or a `Recommender`. It is data only, so opening it runs no code."""
+    """Open a file that `save` wrote, as whichever class wrote it. It is data only, so opening it runs no code."""
     contents, origin = storage.read(path)
     with storage.refusing_damage(path):
         if contents.job not in CLASSES:

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from nearkin.arrays import Flags, Floats, Integers, Numbers, entries_of, starts_of
 from nearkin.compiled import kernel
 
+NO_WEIGHTS = np.zeros(0, np.int32)
+
 
 class Lists(NamedTuple):
-    """List `n` has `items`, each with one of `weights`, from `starts[n]` to `starts[n + 1]`."""
+    """List `n` has `items`, each with one of any `weights`, from `starts[n]` to `starts[n + 1]`."""
 
     starts: Integers
     items: Numbers
@@ -31,6 +33,8 @@ class Lists(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence["Lists"]) -> "Lists":
         """The lists of one or more parts in turn."""
+        if len(parts) == 1:
+            return parts[0]
         sizes, items, weights = zip(*((part.sizes, part.items, part.weights) for part in parts), strict=True)
         return cls(starts_of(np.concatenate(sizes)), np.concatenate(items), np.concatenate(weights))
 
@@ -65,14 +69,14 @@ class Lists(NamedTuple):
         real = numbers[is_list]
         sizes, entries = np.zeros(len(numbers), np.int64), entries_of(self.starts, real)
         sizes[is_list] = self.starts[real + 1] - self.starts[real]
-        return Lists(starts_of(sizes), self.items[entries], self.weights[entries])
+        return Lists(starts_of(sizes), self.items[entries], self._weights_at(entries))
 
     def where(self, kept: Flags) -> "Lists":
         """Some of the entries, each in its list."""
         if kept.all():
             return self
         sizes = self.weighted(kept).totals().astype(np.int64)
-        return Lists(starts_of(sizes), self.items[kept], self.weights[kept])
+        return Lists(starts_of(sizes), self.items[kept], self._weights_at(kept))
 
     def totals(self) -> Floats:
         """The sum of each list's weights."""
@@ -98,6 +102,25 @@ class Lists(NamedTuple):
         """For each of so many items, the lists that hold it, in rising order."""
         return Lists.grouped(self.items, items, self.owners, self.weights)
 
+    def sorted(self) -> "Lists":
+        """Each list in the order of its items."""
+        return self.transposed(int(self.items.max(initial=0)) + 1).transposed(self.height)
+
+    def appended(self, items: Numbers) -> "Lists":
+        """Lists without weights, each with one more item at its end."""
+        return Lists(
+            self.starts + np.arange(len(self.starts)), np.insert(self.items, self.starts[1:], items), NO_WEIGHTS
+        )
+
+    def last_of_each(self) -> Flags:
+        """Of sorted lists, the entries that are not followed by the same item."""
+        is_last = np.append(self.items[1:] != self.items[:-1], True)[: len(self.items)]
+        is_last[self.starts[1:][self.sizes > 0] - 1] = True
+        return is_last
+
+    def _weights_at(self, entries: Integers | Flags) -> NDArray[Any]:
+        return self.weights[entries] if len(self.weights) else self.weights
+
 
 def tally(numbers: Numbers, count: int) -> Integers:
     """How often each number below `count` occurs. `np.bincount` would first copy them to 64 bits."""
@@ -120,4 +143,6 @@ def _deal(
         owner = np.uint32(owners[entry])
         place = np.uint64(cursors[owner])
         cursors[owner] += 1
-        dealt_items[place], dealt_weights[place] = items[entry], weights[entry]
+        dealt_items[place] = items[entry]
+        if len(weights):
+            dealt_weights[place] = weights[entry]

@@ -14,6 +14,7 @@ from typing import Any
 import polars as pl
 from filelock import FileLock, Timeout
 
+from nearkin.arrays import Numbers
 from nearkin.errors import NearkinError
 from nearkin.files import PathLike, explained, replacing
 
@@ -102,6 +103,13 @@ def read(path: PathLike) -> tuple[Contents, Origin]:
         )
         del settings["format"]
         return Contents(settings.pop("job"), settings, tables), Origin.of(path, os.fstat(file.fileno()))
+
+
+def numbers_below(cells: pl.Series, bound: int) -> Numbers:
+    """A stored column of numbers that kernels will trust as places."""
+    if cells.has_nulls() or not cells.is_between(0, bound - 1).all():
+        raise ValueError("a number is out of range")
+    return cells.cast(pl.Int32).to_numpy(writable=True)
 
 
 @contextmanager

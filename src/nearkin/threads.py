@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator, ExitStack, contextmanager
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -16,6 +16,8 @@ from nearkin.errors import NearkinError, quote
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+Part = TypeVar("Part")
 
 BLOCK_SECONDS = 0.1  # long enough to hide Python's overhead, short enough to stop at once
 FIRST_BLOCK = 2  # units of work, while their cost is unknown
@@ -51,6 +53,13 @@ def run_in_blocks(work: Callable[[int, int], None], units: int, largest: int, la
         failures = [helper.exception() for helper in helpers if not helper.cancel()]
     for failure in filter(None, failures):
         raise failure
+
+
+def map_in_blocks(work: Callable[[int, int], Part], units: int, largest: int, label: str) -> list[Part]:
+    """The same for work that returns something: its results in order. With no units, that of one empty block."""
+    parts: dict[int, Part] = {}
+    run_in_blocks(lambda start, stop: parts.update({start: work(start, stop)}), units, largest, label)
+    return [parts[start] for start in sorted(parts)] or [work(0, 0)]
 
 
 class _Job:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from nearkin.cli import demo, memory, ratings
+from nearkin.cli import baskets, demo, memory, ratings
 from nearkin.cli.output import say, show_notice
 from nearkin.errors import NearkinError, NearkinWarning
 
@@ -21,7 +21,10 @@ app = typer.Typer(
 )
 for command in (demo.demo, *memory.COMMANDS):
     app.command()(command)
-for name, commands, purpose in [("ratings", ratings.COMMANDS, "What would this person like?")]:
+for name, commands, purpose in [
+    ("ratings", ratings.COMMANDS, "What would this person like?"),
+    ("baskets", baskets.COMMANDS, "What is bought together?"),
+]:
     group = typer.Typer(help=purpose, no_args_is_help=True, rich_markup_mode=None)
     for command in commands:
         is_signed = command is ratings.rate  # a negative rating is no option

@@ -20,12 +20,14 @@ def demo(
     save: Annotated[Path | None, Option(metavar="FOLDER", help="Also write the manual's made-up files there.")] = None,
 ) -> None:
     """Predict which made-up customers will leave."""
-    from nearkin.cli.made_up import made_up_customers, made_up_ratings
+    from nearkin.cli.made_up import made_up_customers, made_up_orders, made_up_ratings
 
     customers = made_up_customers(PAST + NEW)
     past, now = customers.head(PAST), customers.tail(NEW).drop("left")
     if save is not None:
-        _save(save, {"past.csv": past, "now.csv": now, "ratings.csv": made_up_ratings()})
+        _save(
+            save, {"past.csv": past, "now.csv": now, "ratings.csv": made_up_ratings(), "orders.csv": made_up_orders()}
+        )
     screen = console(stderr=False)
     memory = nearkin.Memory.learn(past, target="left")
     screen.print(f"Which customers will leave? Learning from {PAST:,} made-up ones.\n")

@@ -11,7 +11,7 @@ import nearkin
 from nearkin.cli.output import check_destination, say
 from nearkin.errors import NearkinError
 
-COMMANDS = {"memory": "nearkin", "ratings": "nearkin ratings"}
+COMMANDS = {"memory": "nearkin", "ratings": "nearkin ratings", "baskets": "nearkin baskets"}
 
 Keep = Annotated[Path | None, Option("--out", "-o", metavar="FILE.kin", help="Where to save it.")]
 

@@ -7,7 +7,7 @@ from typing import ClassVar, Self, Unpack
 import polars as pl
 
 from nearkin import storage
-from nearkin.errors import NearkinError, checked_count, notify
+from nearkin.errors import NearkinError, checked_count, listed, notify
 from nearkin.fields.field import Field
 from nearkin.files import PathLike
 from nearkin.memory.evaluation import Evaluation, evaluate
@@ -87,7 +87,7 @@ class Memory:
         if not isinstance(fields, Mapping | None):
             raise NearkinError('fields gives a kind for each name, as in {"zip": "postcode"}.')
         given = {"target": target, "task": task, "positive": positive, "id": id, "time": time, "entity": entity}
-        given |= {"ignore": _listed(ignore), "fields": dict(fields or {}), "distance": distance, "combine": combine}
+        given |= {"ignore": listed(ignore), "fields": dict(fields or {}), "distance": distance, "combine": combine}
         given |= {"k": k, "adjust": adjust, "balance": balance, "keep": keep}
         brief, wishes, how = with_settings(given | reading, settings)
         model = train(first_history(open_table(table, how, brief.named()), brief, wishes.distance, how), wishes)
@@ -128,7 +128,7 @@ class Memory:
         request.check_against(model)
         questions = Questions.read(_open(table, model, reading), model)
         columns, rows = prediction_columns(questions, request)
-        frame = questions.frame(columns, _listed(carry))
+        frame = questions.frame(columns, listed(carry))
         return questions.table.answer(frame, slice(None)) if rows is None else questions.table.answer(frame[rows], rows)
 
     def neighbors(
@@ -157,7 +157,7 @@ class Memory:
         k = checked_count("k", k) if k is not None else None if model.history.target else self.k
         questions = Questions.read(_open(table, model, reading), model, k)
         lines = find_lines(questions, k)
-        frame = questions.frame(neighbor_columns(questions, lines, by_field), _listed(carry), lines.asked)
+        frame = questions.frame(neighbor_columns(questions, lines, by_field), listed(carry), lines.asked)
         return questions.table.answer(frame)
 
     def explain(
@@ -269,10 +269,6 @@ class Memory:
 
     def __repr__(self) -> str:
         return f"<Memory: {'; '.join(self.summary()[:2])}>"
-
-
-def _listed(names: str | Sequence[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else [] if names is None else list(names)
 
 
 def _open(source: Source, model: Model, options: ReadingOptions) -> Table:

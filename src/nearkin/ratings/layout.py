@@ -8,7 +8,7 @@ import polars as pl
 from nearkin.errors import NearkinError, notify, quote, quote_some
 from nearkin.tables import Reading, Source, Table, open_table
 from nearkin.tables.grid import FEW_COLUMNS, HEAD_ROWS
-from nearkin.tables.ids import id_column
+from nearkin.tables.ids import id_column, is_each_once
 from nearkin.tables.labels import as_text
 from nearkin.tables.numbers import could_be_numbers, is_blank
 from nearkin.tables.roles import ITEMS, PEOPLE, TIMES, is_dated, is_place, named, recognized
@@ -113,7 +113,7 @@ class Layout:
         if not all(_is_numeric(table, name) is not False for name in table.columns if name != first):
             return False
         signs = is_broad + (recognized(table, ITEMS, [first]) is None)
-        return signs == 2 or (signs == 1 and _is_each_once(id_column(table, first)))
+        return signs == 2 or (signs == 1 and is_each_once(id_column(table, first)))
 
     def _names_of_rows(self, table: Table) -> str | None:
         """The column of a wide sheet that names the people, if it has one."""
@@ -123,13 +123,8 @@ class Layout:
         if person := recognized(table, PEOPLE):
             return person
         text = as_text(id_column(table, first))
-        are_ids = text.str.contains(r"^\s*\d+\s*$").fill_null(False).all() and _is_each_once(text)
+        are_ids = text.str.contains(r"^\s*\d+\s*$").fill_null(False).all() and is_each_once(text)
         return first if are_ids or _is_numeric(table, first) is False else None
-
-
-def _is_each_once(cells: pl.Series) -> bool:
-    head = cells.head(HEAD_ROWS)
-    return head.n_unique() == len(head) and cells.n_unique() == len(cells)
 
 
 def _is_numeric(table: Table, name: str) -> bool | None:

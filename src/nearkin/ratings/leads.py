@@ -46,7 +46,7 @@ def find_leads(profiles: Lists, items: int) -> tuple[Lists, Lists]:
     selves, popular = product.left.totals(), min(items, POPULAR)
     triangle = np.empty(popular * (popular - 1) // 2, np.float32)
     scales = ((selves + DOUBT) ** -SPECIFICITY).astype(np.float32)
-    counts = nearest_others(product, scales, CANDIDATES, triangle).transposed(items).transposed(items)  # now sorted
+    counts = nearest_others(product, scales, CANDIDATES, triangle).sorted()
     np.divide(counts.weights, scales[counts.items], out=counts.weights)
     weights = np.empty_like(counts.weights)
     outsiders = starts_of(counts.weighted(counts.items >= popular).totals().astype(np.int64))

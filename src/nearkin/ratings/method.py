@@ -8,12 +8,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Flags, Floats, Integers, Numbers, Singles, starts_of
-from nearkin.ragged import Lists
+from nearkin.arrays import Flags, Floats, Numbers, Singles, starts_of
+from nearkin.ragged import Lists, tally
 from nearkin.ratings.baseline import Baseline
 from nearkin.ratings.crowd import Crowd
 from nearkin.ratings.ledger import Ledger
 from nearkin.ratings.scale import Scale
+from nearkin.storage import numbers_below
 
 
 class Askers(NamedTuple):
@@ -143,9 +144,6 @@ def links_table(links: Lists, weight: str) -> pl.DataFrame:
 
 
 def stored_lists(table: pl.DataFrame, lists: int, items: int, weights: type[np.floating]) -> Lists:
-    """From a table of list, item and weight in the order of the lists. Kernels trust these numbers, so check them."""
-    owners, entries = (table[:, place].cast(pl.Int32).to_numpy(writable=True) for place in (0, 1))
-    sizes: Integers = np.bincount(owners, minlength=lists)
-    if len(sizes) != lists or (np.diff(owners) < 0).any() or not ((entries >= 0) & (entries < items)).all():
-        raise ValueError("a number is out of range")
-    return Lists(starts_of(sizes), entries, table[:, 2].to_numpy().astype(weights))
+    """From a table of list, item and weight."""
+    owners, entries = numbers_below(table[:, 0], lists), numbers_below(table[:, 1], items)
+    return Lists(starts_of(tally(owners, lists)), entries, table[:, 2].to_numpy().astype(weights))

@@ -9,7 +9,7 @@ import polars as pl
 
 from nearkin.errors import NearkinError, notify, quote
 from nearkin.tables import Reading, Source, open_table
-from nearkin.tables.ids import UNKNOWN, Ids, as_ids, id_column
+from nearkin.tables.ids import UNKNOWN, Ids, as_ids, gathered, id_column
 from nearkin.tables.labels import as_text
 from nearkin.tables.roles import ITEMS, recognized
 
@@ -50,4 +50,4 @@ class Names:
 
     def of(self, items: pl.Series) -> pl.Series:
         """The name of each item, or null."""
-        return self.names.gather(pl.Series(self.items.find(items)).replace(UNKNOWN, None)).alias("name")
+        return gathered(self.names, self.items.find(items)).alias("name")

@@ -38,8 +38,7 @@ class Opinions(NamedTuple):
         """Each person's ratings in the order of the items, and their times. Of a repeated pair the latest stands."""
         rows = np.arange(len(self.people), dtype=np.int32)
         lists = Lists.grouped(self.items, items, self.people, rows).transposed(people)
-        is_last = np.append(lists.items[1:] != lists.items[:-1], True)[: len(rows)]
-        is_last[lists.starts[1:][lists.sizes > 0] - 1] = True
+        is_last = lists.last_of_each()
         if self.times is not None:
             repeats = np.flatnonzero(~(is_last & np.roll(is_last, 1)))
             pairs, rows = np.roll(is_last[repeats], 1).cumsum(), lists.weights[repeats]

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self, Unpack
 import polars as pl
 
 from nearkin import storage
-from nearkin.errors import NearkinError, checked_count, counted, quote
+from nearkin.errors import NearkinError, checked_count, counted, listed, quote
 from nearkin.files import PathLike
 from nearkin.ratings import listing
 from nearkin.ratings.evaluation import Evaluation, evaluate, evaluate_split
@@ -78,7 +78,7 @@ class Recommender:
             within: The greatest distance of a neighbor.
             min_overlap: The fewest items that a neighbor must share: 5, or as many as anyone does.
         """
-        choices = [emphasis] if isinstance(emphasis, str) else list(emphasis or ()), k, within, min_overlap
+        choices = listed(emphasis), k, within, min_overlap
         if distance is None and choices != ([], None, None, None):
             raise NearkinError("emphasis, k, within and min_overlap belong to the textbook method. Give a distance.")
         rules, how = None if distance is None else Rules(distance, *choices), Reading.of(reading)

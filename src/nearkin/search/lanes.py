@@ -76,8 +76,8 @@ def _each(name: str, values: _LanesType) -> tuple[Any, Emit]:
 def _reduction(name: str, values: _LanesType) -> tuple[Any, Emit]:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         scalar = arguments[0].type.element
-        start = [scalar(0)] if name == "fadd" else []
-        return _call(builder, f"vector.reduce.{name}.{{}}", values, scalar, *start, *arguments, fastmath=["reassoc"])
+        start, flags = [scalar(0)] if name == "fadd" else [], ["reassoc"] if name.startswith("f") else []
+        return _call(builder, f"vector.reduce.{name}.{{}}", values, scalar, *start, *arguments, fastmath=flags)
 
     return values.dtype(values), emit
 
@@ -177,7 +177,27 @@ def greatest(_: Any, values: Any) -> tuple[Any, Emit]:
 @_operation
 def add_up(_: Any, values: Any) -> tuple[Any, Emit]:
     """The sum of the lanes."""
-    return _reduction("fadd", values)
+    return _reduction("fadd" if isinstance(values.dtype, types.Float) else "add", values)
+
+
+@_operation
+def count_each(_: Any, words: Any) -> tuple[Any, Emit]:
+    """How many bits are set in each lane."""
+    return _each("ctpop", words)
+
+
+@_operation
+def prefetch(_: Any, array: Any, index: Any) -> tuple[Any, Emit]:
+    """Start to fetch `array[index]` from memory, without waiting for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])  # to read, into every cache, as data
+        return context.get_dummy_value()
+
+    return types.none(array, index), emit
 
 
 @_operation

@@ -13,7 +13,7 @@ from nearkin.compiled import kernel, step
 from nearkin.ragged import Lists, tally
 from nearkin.search.candidates import WIDEST_RATIO
 from nearkin.search.lanes import WIDTH, as_bits, as_flags, count_bits, greatest, load, pop_bit, spread, store, where
-from nearkin.threads import run_in_blocks
+from nearkin.threads import map_in_blocks
 
 BLOCK_ENTRIES = 2**20
 STRIP_BITS = WIDTH.bit_length() - 1
@@ -64,11 +64,11 @@ def largest(
         barred: The columns to leave out of each row.
         triangle: Receives the plain product below its diagonal, row after row, as far as that fits.
     """
-    k, scales, blocks = max(1, min(k, len(scale))), row_of(len(scale)), dict[int, Lists]()
+    k, scales = max(1, min(k, len(scale))), row_of(len(scale))
     scales[: len(scale)] = scale
     barred = barred.weighted(scales)  # its weights are not read, and one type spares a compilation
 
-    def work(start: int, stop: int) -> None:
+    def work(start: int, stop: int) -> Lists:
         strips = len(scales) // WIDTH
         touched = np.zeros(len(row_of(strips)), np.uint8)
         room = _Room(np.zeros_like(scales), touched, np.empty(strips, np.int32), row_of(len(scales)))
@@ -77,10 +77,9 @@ def largest(
         # A column and a positive score, read as one integer, sort by the score.
         ranked = np.sort(found.view(np.int64)[:, :, 0])[:, ::-1]
         kept = ranked[ranked > 0].view(np.int32)
-        blocks[start] = Lists(starts_of((ranked > 0).sum(axis=1)), ~kept[::2], kept[1::2].view(np.float32))
+        return Lists(starts_of((ranked > 0).sum(axis=1)), ~kept[::2], kept[1::2].copy().view(np.float32))
 
-    run_in_blocks(work, product.left.height, BLOCK_ENTRIES // k + 1, label)
-    return Lists.joined([blocks[start] for start in sorted(blocks)] or [product.left])
+    return Lists.joined(map_in_blocks(work, product.left.height, BLOCK_ENTRIES // k + 1, label))
 
 
 @step
@@ -211,7 +210,7 @@ def _find_largest(
         ties, found = k - count_above(room.scores, size, limit), 0
         for start in range(0, size, WIDTH):
             some = load(room.scores, (start,))
-            flags = as_bits(some > limit) | as_bits((some == limit) & (some > _ZERO))
+            flags = as_bits(some > limit) | (as_bits(some == limit) if ties > 0 and limit > 0 else np.uint64(0))
             while flags:
                 lane, flags = pop_bit(flags)
                 score = room.scores[start + int(lane)]

@@ -12,6 +12,7 @@ import polars as pl
 from nearkin.errors import NearkinError, counted
 from nearkin.tables.formulas import unguard, unguard_cells
 from nearkin.tables.grid import HEAD_ROWS, MOST_COLUMNS, Heading, count_expected, filled, find_top, is_all_figures, tidy
+from nearkin.tables.lines import read_lines
 
 SEPARATORS = ",;\t|"
 COLONS, _FOR_COLONS = "::", "\x1f"  # readers split at one character
@@ -32,11 +33,10 @@ class _Layout(NamedTuple):
     separator: str
     header: list[str]
     header_lines: int  # lines down to the end of the header
+    is_grid: bool  # and not lists of different lengths
 
 
-def read_delimited(
-    text: str, name: str, separator: str | None, heading: Heading, may_be_spaced: bool
-) -> tuple[pl.DataFrame, str, bool]:
+def read_delimited(text: str, name: str, separator: str | None, heading: Heading) -> tuple[pl.DataFrame, str, bool]:
     """The table in a text, its separator, and whether it had a header."""
     csv.field_size_limit(max(LONGEST_CELL, csv.field_size_limit()))
     if hint := _EXCEL_HINT.match(text):
@@ -48,10 +48,10 @@ def read_delimited(
         raise NearkinError(f"{name} is empty.")
     if head.count("\0") * 10 > len(head):
         raise NearkinError(f"{name} is not a table of text. If it is UTF-16, add --encoding utf-16-le.")
-    marks = [separator] if separator else [*SEPARATORS, *[COLONS] * (COLONS in head)]
-    layout = max((_lay_out(head, mark, heading) for mark in marks), key=lambda one: one[:4])
-    if may_be_spaced and not separator and (spaced := _lay_out(head, " ", heading))[1:3] > layout[1:3]:
-        layout = spaced if layout.named < 2 else layout
+    layout = _likeliest(head, separator, heading)
+    if heading.is_ragged or (heading.is_ragged is None and not heading.is_present and not layout.is_grid):
+        separator = separator or (max(SEPARATORS, key=head.count) if any(map(head.count, SEPARATORS)) else " ")
+        return read_lines(text, separator, heading), separator, False
     if layout.separator == _FOR_COLONS:
         text = text.replace(COLONS, _FOR_COLONS)
     if layout.width > MOST_COLUMNS:
@@ -71,6 +71,15 @@ def _records(text: str, separator: str, strict: bool) -> Iterator[tuple[int, lis
     return ((reader.line_num, record) for record in reader)
 
 
+def _likeliest(head: str, separator: str | None, heading: Heading) -> _Layout:
+    marks = [separator] if separator else [*SEPARATORS, *[COLONS] * (COLONS in head)]
+    layout = max((_lay_out(head, mark, heading) for mark in marks), key=lambda one: one[:4])
+    has_marks = layout.named > 1 or (heading.is_ragged is None and any(map(head.count, marks)))
+    if heading.may_be_spaced and not separator and not has_marks:
+        return max(layout, _lay_out(head, " ", heading), key=lambda one: one[1:3])
+    return layout
+
+
 def _lay_out(head: str, separator: str, heading: Heading) -> _Layout:
     if separator == COLONS:
         head, separator = head.replace(COLONS, _FOR_COLONS), _FOR_COLONS
@@ -80,7 +89,10 @@ def _lay_out(head: str, separator: str, heading: Heading) -> _Layout:
     even = sum(len(row) == len(header) for row in rows[place:])
     named = count_expected(header, heading.expected)
     has_columns = len(filled(header)) > 1 and not (place and heading.is_present and is_all_figures(header))
-    return _Layout(named, has_columns, even, len(header), separator, header, lines[place])
+    uneven = sum(len(row) != len(header) for row in rows[place:] if filled(row))
+    is_even = has_columns and not uneven and not (place and filled(rows[place - 1]))
+    is_grid = named > 1 or (named == 1 and uneven * 5 < even) or is_even
+    return _Layout(named, has_columns, even, len(header), separator, header, lines[place], is_grid)
 
 
 def _read_regular(text: str, layout: _Layout) -> pl.DataFrame | None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import polars as pl
@@ -14,6 +15,7 @@ Row: TypeAlias = Sequence[str | None]
 
 HEAD_ROWS = 100  # the header is looked for among these
 MOST_COLUMNS = 20_000
+LINES = "items"  # the one column of a ragged file
 FEW_COLUMNS = 5  # up to here, a table without a header has one fact in each row
 
 _TOTALS = frozenset({"total", "totals", "total:", "grand total", "sum"})
@@ -21,10 +23,12 @@ _FIGURE = re.compile(r"[\W\d]*\d[\W\d]*")
 
 
 class Heading(NamedTuple):
-    """What is known of a table's header before it is read."""
+    """What is known of a file's header and lines before it is read."""
 
     expected: Sequence[str] = ()  # names that tell it from a title above it
     is_present: bool | None = True  # None where such tables often come without one
+    may_be_spaced: bool = False
+    is_ragged: bool | None = False  # each line is a list and there is no header; None where that may be so
 
 
 def numbered(place: int) -> str:
@@ -84,7 +88,8 @@ def tidy(top: Row, body: pl.DataFrame, source: str, heading: Heading) -> tuple[p
     check_distinct(names, source)
     table = pl.DataFrame([body.to_series(place).alias(name) for place, name in zip(kept, names, strict=True)])
     table = _without_blank_rows(table) if table.height else table
-    return (_without_totals(_without_units(table, source), source) if min(table.shape) > 1 else table), has_header
+    is_titled = has_header and min(table.shape) > 1
+    return (_without_totals(_without_units(table, source), source) if is_titled else table), has_header
 
 
 def _is_header(top: Row, body: pl.DataFrame, source: str, heading: Heading) -> bool:
@@ -95,12 +100,16 @@ def _is_header(top: Row, body: pl.DataFrame, source: str, heading: Heading) -> b
     for cell, below in zip(cells, map(filled, body.head(HEAD_ROWS).get_columns()), strict=True):  # type: ignore[arg-type]
         if below and is_all_figures(below) and not _has_digit(cell) and fold(cell) not in BLANKS:
             return True
-    if len(cells) > FEW_COLUMNS and all(map(str.isdecimal, cells[1:])):  # the numbers of items, above their columns
-        return len(set(cells[1:])) == len(cells) - 1 and cells[1:] == sorted(cells[1:], key=int)
-    if any(map(_has_digit, cells)) or any((below == cell).any() for cell, below in zip(cells, body, strict=True)):
+    if len(cells) > FEW_COLUMNS and _count_up(cells[1:]):  # the numbers of items, above their columns
+        return not body.is_empty() and not _count_up(filled(body.row(0)[1:]))
+    if any(map(_has_digit, cells)) or any(below.is_in(cells).any() for below in body):
         return False
     notify(f"The first row of {source}, {quote_some(cells)}, was taken for names. If it is not, add --no-header.")
     return True
+
+
+def _count_up(cells: list[str]) -> bool:
+    return len(cells) > 2 and all(map(str.isdecimal, cells)) and all(int(a) < int(b) for a, b in pairwise(cells))
 
 
 def _has_digit(cell: str) -> bool:

@@ -11,7 +11,7 @@ import polars as pl
 from nearkin.arrays import Numbers
 from nearkin.errors import NearkinError, quote
 from nearkin.tables.joining import join, plain
-from nearkin.tables.labels import id_keys, places_among
+from nearkin.tables.labels import FEW_CELLS, id_keys, places_among, trimmed
 from nearkin.tables.table import Table
 
 UNKNOWN = -1
@@ -63,6 +63,32 @@ class Ids:
         keys = id_keys(self.values[first:])
         order = keys.arg_sort()
         return keys[order], order.to_numpy().astype(np.int32) + first
+
+
+def gathered(values: pl.Series, numbers: Numbers) -> pl.Series:
+    """The values with these numbers, and null for `UNKNOWN`."""
+    return values.gather(pl.Series(numbers).replace(UNKNOWN, None))
+
+
+def number_runs(cells: pl.Series) -> tuple[Numbers, int]:
+    """A number for each id, in no set order, and how many there are. It is quick where equal ids adjoin."""
+    if cells.dtype.is_integer():
+        distinct, numbers = _distinct(cells)
+        return numbers, len(distinct)
+    is_first = cells.ne_missing(cells.shift())
+    if len(cells):
+        is_first[0] = True
+    keys = trimmed(cells.filter(is_first))
+    runs = is_first.to_numpy().cumsum(dtype=np.int32) - np.int32(1)
+    if not keys.has_nulls() and keys.n_unique() == len(keys):
+        return runs, len(keys)
+    distinct, numbers = _distinct(keys)
+    return numbers[runs], len(distinct)
+
+
+def is_each_once(cells: pl.Series) -> bool:
+    head = cells.head(FEW_CELLS)
+    return head.n_unique() == len(head) and cells.n_unique() == len(cells)
 
 
 def id_column(table: Table, name: str) -> pl.Series:

@@ -21,6 +21,7 @@ UNSEEN = -1
 FEW_CELLS = 300  # up to here, a Python loop beats the fixed cost of a Polars query
 
 _WHOLE_WITH_POINT = re.compile(r"(-?\d+)\.0+")
+_ID = pl.first().str.strip_chars().str.replace(r"^([0-9]+)\.0$", "$1")  # as pandas writes a number among blanks
 _NAMES_A_COUNTRY = re.compile(r"country|countries|nation|region|continent", re.IGNORECASE)
 
 
@@ -47,11 +48,15 @@ def as_text(cells: pl.Series) -> pl.Series:
     return cells.dt.to_string() if isinstance(cells.dtype, pl.Duration) else cells.cast(pl.String)
 
 
+def trimmed(ids: pl.Series) -> pl.Series:
+    """Ids as text that matches across types. A blank id is null."""
+    return as_text(ids).to_frame("id").select(pl.when(_ID != "").then(_ID)).to_series()
+
+
 def id_keys(ids: pl.Series) -> pl.Series:
-    """Ids as text that matches across types and sorts 2 before 10. A blank id is null."""
-    text = pl.first().str.strip_chars().str.replace(r"^([0-9]+)\.0$", "$1")  # as pandas writes among blanks
-    padded = pl.when(text.str.contains(r"^[0-9]+$")).then(text.str.zfill(24) + text)
-    return as_text(ids).to_frame("id").select(padded.when(text != "").then(text)).to_series()
+    """The same as text that sorts 2 before 10."""
+    padded = pl.when(_ID.str.contains(r"^[0-9]+$")).then(_ID.str.zfill(24) + _ID)
+    return as_text(ids).to_frame("id").select(padded.when(_ID != "").then(_ID)).to_series()
 
 
 def places_among(known: pl.Series, texts: pl.Series) -> NDArray[np.int32]:

@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Integers, owners_of
+from nearkin.arrays import Integers, starts_of
 from nearkin.errors import NearkinError, quote
+from nearkin.tables.joining import plain
 from nearkin.tables.labels import blanks_of
 from nearkin.tables.numbers import is_blank
 from nearkin.tables.table import Table
@@ -14,9 +15,18 @@ SEPARATORS = "|", ";", ","
 
 def as_lists(starts: Integers, items: pl.Series) -> pl.Series:
     """Items that are laid end to end, as a column of lists."""
-    entries = pl.DataFrame({"row": owners_of(starts), "item": items}).group_by("row").agg("item")
-    rows = pl.DataFrame({"row": np.arange(len(starts) - 1)})
-    return rows.join(entries, "row", "left", maintain_order="left")["item"].fill_null([])
+    import pyarrow
+
+    is_coded = isinstance(items.dtype, pl.Enum)
+    values = (items.to_physical() if is_coded else items).rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
+    lists = pl.Series(pyarrow.LargeListArray.from_arrays(starts, values))
+    return lists.list.eval(pl.element().cat.to(items.dtype)) if is_coded else lists
+
+
+def flattened(lists: pl.Series) -> tuple[Integers, pl.Series]:
+    """The reverse: where each list starts, and the items. A blank cell is an empty list."""
+    sizes = lists.list.len().fill_null(0)
+    return starts_of(sizes.to_numpy().astype(np.int64)), plain(lists.filter(sizes > 0).explode())
 
 
 def check_separator(separator: str | None) -> None:

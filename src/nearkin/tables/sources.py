@@ -28,16 +28,19 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def open_table(source: Source, reading: Reading, expected: Sequence[str] = (), *, bare: bool = False) -> Table:
+def open_table(
+    source: Source, reading: Reading, expected: Sequence[str] = (), *, bare: bool = False, ragged: bool | None = False
+) -> Table:
     """Read a table. The `expected` column names tell a file's header from a title above it.
 
     A `bare` table is of a kind that often comes without a header, or with only spaces between its cells.
+    A `ragged` file has a list on each line, and gives one column of lists. With None, its lines decide that.
     """
     if isinstance(source, pl.DataFrame):
         return Table(source, "the table", reading)
     if isinstance(source, str | os.PathLike):
         has_header = reading.header if bare or reading.header is not None else True
-        return _open_file(os.fspath(source), reading, Heading(expected, has_header), bare)
+        return _open_file(os.fspath(source), reading, Heading(expected, has_header, bare, ragged))
     if (pandas := sys.modules.get("pandas")) and isinstance(source, pandas.DataFrame):
         return Table(_from_pandas(source), "the table", reading, source.index)
     if isinstance(source, pl.LazyFrame):
@@ -56,7 +59,7 @@ def path_of(source: Source) -> str | None:
     return str(Path(source).expanduser().absolute()) if isinstance(source, str | os.PathLike) else None
 
 
-def _open_file(path: str, reading: Reading, heading: Heading, bare: bool) -> Table:
+def _open_file(path: str, reading: Reading, heading: Heading) -> Table:
     """A file's first bytes give its format, so standard input and misnamed files work too."""
     name = "standard input" if path == "-" else path
     with explained("read", name):
@@ -79,7 +82,7 @@ def _open_file(path: str, reading: Reading, heading: Heading, bare: bool) -> Tab
         kind = "Parquet" if data.startswith(_PARQUET) else "JSON, in which a blank is null and not NaN"
         raise NearkinError(f"Cannot read {name} as {kind}: {str(error).splitlines()[0]}") from error
     del data
-    frame, separator, has_header = read_delimited(text, name, reading.separator, heading, bare)
+    frame, separator, has_header = read_delimited(text, name, reading.separator, heading)
     return Table(frame, name, replace(reading, separator=separator, header=has_header))
 
 

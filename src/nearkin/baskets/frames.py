@@ -1,0 +1,50 @@
+"""Itemsets and rules as frames, and rules in words."""
+
+import numpy as np
+import polars as pl
+
+from nearkin.arrays import Numbers
+from nearkin.baskets.itemsets import Itemsets
+from nearkin.baskets.measures import MEASURES, Rules
+from nearkin.baskets.shelf import Shelf
+from nearkin.ragged import Lists
+from nearkin.tables.lists import as_lists
+
+SORTED_ROWS = 100_000  # a longer result comes in the order of the search, since nobody reads it from the top
+TEXT_ROWS = 1_000_000  # in a longer result text is an Enum, which takes an eighth of the room
+
+
+def labels_for(shelf: Shelf, rows: int) -> pl.Series:
+    labels = shelf.labels.values
+    return labels.cast(pl.Enum(labels)) if rows > TEXT_ROWS and labels.dtype == pl.String else labels
+
+
+def labeled(sets: Lists, labels: pl.Series) -> pl.Series:
+    return as_lists(sets.starts, _named(sets.items, labels))
+
+
+def itemsets_frame(found: Itemsets, labels: pl.Series, baskets: int) -> pl.DataFrame:
+    counts = found.counts.astype(np.int64)
+    return pl.DataFrame({"items": labeled(found.sets, labels), "count": counts, "support": counts / baskets})
+
+
+def rules_frame(rules: Rules, labels: pl.Series, *, with_negated: bool = False) -> pl.DataFrame:
+    is_negated = rules.results >= len(labels)
+    results = rules.results - is_negated * np.int32(len(labels)) if with_negated else rules.results
+    columns = {"condition": labeled(rules.conditions, labels), "result": _named(results, labels)}
+    columns |= {"negated": pl.Series(is_negated)} if with_negated else {}
+    return pl.DataFrame({**columns, "count": rules.counts, **dict(zip(MEASURES, rules.measures, strict=True))})
+
+
+def in_words(rules: pl.DataFrame) -> pl.DataFrame:
+    """Rules with a first column `rule` that reads as a sentence, and a blank for an endless conviction."""
+    condition = pl.col("condition").cast(pl.List(pl.String)).list.join(" and ")
+    negation = pl.when("negated").then(pl.lit("not ")).otherwise(pl.lit("")) if "negated" in rules else pl.lit("")
+    sentence = pl.format("If {}, then {}{}", condition, negation, pl.col("result").cast(pl.String))
+    return rules.select(sentence.alias("rule"), pl.exclude("rule")).with_columns(
+        pl.col(pl.Float64).replace(np.inf, None)
+    )
+
+
+def _named(items: Numbers, labels: pl.Series) -> pl.Series:
+    return labels.gather(pl.Series(items.view(np.uint32)))

@@ -1,0 +1,120 @@
+"""Rules that the user knows already, and the others that merely follow from them."""
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from nearkin.arrays import Flags, Floats, Numbers
+from nearkin.baskets.counting import count_sets
+from nearkin.baskets.measures import P_VALUE, Rules
+from nearkin.baskets.shelf import Shelf
+from nearkin.baskets.significance import LEVEL, log_corrections
+from nearkin.errors import NearkinError, notify, quote, quote_some
+from nearkin.files import is_file
+from nearkin.ragged import NO_WEIGHTS, Lists
+from nearkin.tables import Reading, open_table
+from nearkin.tables.ids import UNKNOWN, as_ids
+from nearkin.tables.lists import read_lists
+
+ARROW = "=>"
+
+
+class Known(NamedTuple):
+    condition: frozenset[int]
+    result: int
+
+
+def read_known(shelf: Shelf, given: Any) -> tuple[Known, ...]:
+    """From pairs of a condition and a result, texts such as `paint|tape=>brushes`, or tables of rules."""
+    is_one = isinstance(given, str | os.PathLike) or hasattr(given, "columns")
+    pairs = [pair for one in ([given] if is_one else given or ()) for pair in _pairs(one)]
+    known, strangers = [], list[Any]()
+    for condition, result in pairs:
+        items = as_ids([*as_ids(condition), *as_ids(result)])
+        if len(as_ids(result)) != 1 or len(items) < 2:
+            raise NearkinError(f"A known rule has a condition and one result, unlike {quote((condition, result))}.")
+        *others, last = numbers = shelf.labels.find(items)
+        strangers += items.filter(numbers == UNKNOWN).to_list()
+        known += [Known(frozenset(map(int, others)), int(last))] * (UNKNOWN not in numbers and last not in others)
+    if strangers:
+        notify(f"Some known rules name items that no basket has: {quote_some(dict.fromkeys(strangers))}.")
+    return tuple(known)
+
+
+def _pairs(given: Any) -> Iterable[Sequence[Any]]:
+    if isinstance(given, str) and ARROW in given:
+        condition, _, result = given.partition(ARROW)
+        return [(condition.split("|"), result)]
+    if isinstance(given, list | tuple) and len(given) == 2:
+        return [given]
+    if not (hasattr(given, "columns") or is_file(given)):
+        raise NearkinError(f'The known rule {quote(given)} is no file or pair. Write it as "paint{ARROW}brushes".')
+    table = open_table(given, Reading(), ["condition", "result"])
+    rules = pl.DataFrame({"condition": read_lists(table, "condition", "|"), "result": table.text("result")})
+    if table.find("negated"):
+        rules = rules.filter(table.text("negated").str.to_lowercase() != "true")
+    return rules.drop_nulls().rows()
+
+
+def follow_from(shelf: Shelf, rules: Rules, known: Sequence[Known]) -> Flags:
+    """The rules that hold a known one, or a chain of them, in any direction; and those that a known one explains."""
+    patterns = rules.conditions.appended(rules.results)
+    is_hidden, is_positive = _hold_a_chain(patterns, known), rules.results < len(shelf.counts)
+    for condition, result in known:
+        others = np.array(sorted(condition), np.int32)
+        has = (patterns.weighted(np.isin(patterns.items, items)).totals() > 0 for items in (result, others))
+        suspects = np.flatnonzero(
+            next(has) & ~next(has) & ~is_hidden & is_positive & (rules.measures[P_VALUE] <= LEVEL)
+        )
+        if len(suspects):
+            is_hidden[suspects] = _are_explained(shelf, patterns.take(suspects), others, result)
+    return is_hidden & is_positive
+
+
+def _hold_a_chain(patterns: Lists, known: Sequence[Known]) -> Flags:
+    @cache
+    def is_implied(items: frozenset[int]) -> bool:
+        return any(item in _closure(items - {item}, known) for item in items)
+
+    named = patterns.where(np.isin(patterns.items, [item for rule in known for item in (*rule.condition, rule.result)]))
+    is_hidden = np.zeros(patterns.height, np.bool_)
+    for rule in np.flatnonzero(named.sizes > 1).tolist():
+        is_hidden[rule] = is_implied(frozenset(named.items[named.span(rule)].tolist()))
+    return is_hidden
+
+
+def _closure(items: frozenset[int], known: Sequence[Known]) -> frozenset[int]:
+    while more := {rule.result for rule in known if rule.condition <= items} - items:
+        items |= more
+    return items
+
+
+def _are_explained(shelf: Shelf, patterns: Lists, condition: Numbers, result: int) -> Flags:
+    """Whether the rest of each pattern goes with the result only because both go with the condition.
+
+    That is so if the baskets with the condition and those without, taken apart, account for most of the pattern's
+    excess, and what remains is not significant by Mantel and Haenszel's test.
+    """
+
+    def counts(sets: Lists) -> Floats:
+        """With the condition, and without."""
+        both = sets
+        for item in condition:
+            both = both.appended(np.full(sets.height, item, np.int32))
+        inside = count_sets(shelf, both.sorted())
+        return np.array([inside, count_sets(shelf, sets.sorted()) - inside], np.float64)
+
+    both, rest = counts(patterns), counts(patterns.where(patterns.items != result))
+    results, inside = counts(Lists.one(np.array([result]), NO_WEIGHTS)), shelf.holding(condition).sum()
+    totals = np.maximum([[inside], [len(shelf) - inside]], 1)
+    expected = rest * results / totals
+    variance = (expected * (totals - rest) * (totals - results) / (totals * np.maximum(totals - 1, 1))).sum(axis=0)
+    remaining, excess = (both - expected).sum(axis=0), both.sum(axis=0) - rest.sum(axis=0) * results.sum() / len(shelf)
+    needed = log_corrections(len(shelf.counts), int(patterns.sizes.max()))[patterns.sizes - 1] - math.log(LEVEL)
+    is_explained: Flags = (2 * remaining < excess) & (remaining <= np.sqrt(2 * needed * variance))
+    return is_explained
