@@ -103,7 +103,12 @@ def test_with_no_threshold_the_top_is_exact(made_up, seed, top):
 def test_a_long_result_has_the_same_rows(made_up, monkeypatch):
     baskets = Baskets.read([[f"item {item}" for item in basket] for basket in made_up(2, 200, 9)])
     short = baskets.itemsets(3, min_length=2), baskets.rules(3, keep="all")
-    for module, name in [(mining, "SORTED_ROWS"), (rules, "SORTED_ROWS"), (rules, "BLOCK_SETS"), (frames, "TEXT_ROWS")]:
+    for module, name in [
+        (mining, "SORTED_ROWS"),
+        (rules, "SORTED_ROWS"),
+        (rules, "BLOCK_SETS"),
+        (frames, "PLAIN_ROWS"),
+    ]:
         monkeypatch.setattr(module, name, 10)
     for found, expected in zip((baskets.itemsets(3, min_length=2), baskets.rules(3, keep="all")), short, strict=True):
         assert isinstance(found.dtypes[0].inner, pl.Enum)

@@ -150,17 +150,19 @@ class Baskets:
         longest = min(_checked("max_length", max_length) or (ANY_LENGTH if least else USUAL_LENGTH), ANY_LENGTH)
         if longest < 2:
             raise NearkinError("max_length counts a rule's condition and its result, so it is at least 2.")
-        shelf, sides = self._store.shelf(level, least), {"condition": condition, "result": result}
-        sides |= {"not_condition": not_condition, "not_result": not_result}
+        shelf = self._store.shelf(level, least)
         request = Request(
             keep,
             least,
             checked_share("min_confidence", min_confidence),
             longest,
             top or (None if least or keep == "significant" else USUAL_TOP),
-            *(shelf.numbers(items, option) for option, items in sides.items()),
-            negative=bool(negative),
-            known=read_known(shelf, known),
+            shelf.numbers(condition, "condition"),
+            shelf.numbers(result, "result"),
+            shelf.numbers(not_condition, "not_condition"),
+            shelf.numbers(not_result, "not_result"),
+            bool(negative),
+            read_known(shelf, known),
         )
         return self._answer(rules_table(shelf, request))
 

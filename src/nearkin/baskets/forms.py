@@ -1,6 +1,5 @@
 """The form of a table of baskets, and which of its columns hold what."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
@@ -11,9 +10,9 @@ import polars as pl
 from nearkin.arrays import starts_of
 from nearkin.errors import NearkinError, check_choice, quote, quote_some
 from nearkin.tables import Reading, Source, Table, open_table
-from nearkin.tables.grid import FEW_COLUMNS, HEAD_ROWS, LINES
+from nearkin.tables.grid import FEW_COLUMNS, HEAD_ROWS, LINES, are_item_places
 from nearkin.tables.ids import as_ids, id_column, is_each_once
-from nearkin.tables.labels import BLANKS, as_text
+from nearkin.tables.labels import BLANKS, as_text, fold_name
 from nearkin.tables.lists import as_lists, list_column
 from nearkin.tables.roles import ITEMS, PEOPLE, TIMES, is_place, named, recognized, usual_names
 
@@ -24,13 +23,12 @@ YES, NO = {"1", "true", "t", "yes", "y", "x"}, {"0", "false", "f", "no", "n", "-
 _NAMES = ["description", "itemdescription", "productdescription", "itemname", "productname"]  # rules should read well
 USUAL = {
     "order": [*usual_names("order", "invoice", "transaction", "basket", "receipt", "ticket", "bill", "cart"), "tid"],
-    "item": [*_NAMES, *ITEMS, "basket", "cart"],
+    "item": [*_NAMES, *ITEMS],
     "customer": PEOPLE,
     "time": [*TIMES, "transactiondate", "purchasedate"],
     "quantity": ["quantity", "qty", "units", "quantityordered"],
     "price": ["unitprice", "price", "priceeach", "itemprice"],
 }
-_NUMBERED = re.compile(r"(?i)(item|product|column)?[ _]?\d+")
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ class Form:
 
     def completed(self, table: Table) -> "Form":
         """What the user left out, from the table's names and cells."""
-        found = {part: name and named(table, name) for part, name in self._singles().items()}
+        found: dict[str, Any] = {part: name and named(table, name) for part, name in self._singles().items()}
         order = tuple(named(table, name) for name in self.order)  # type: ignore[arg-type]
         taken = [*order, *found.values(), *map(table.find, self.others)]
         is_flags = self.kind == "flags" or (not self.kind and not self.item and _are_flags(table, taken))
@@ -78,7 +76,7 @@ class Form:
     def again(self, table: Table) -> "Form":
         """A later table's form: the columns that this one has, where it has them too."""
         order = self.order if all(table.find(str(name)) for name in self.order) else ()
-        kept = {
+        kept: dict[str, Any] = {
             part: name if name is False or table.find(str(name)) else None for part, name in self._singles().items()
         }
         return replace(self, kind=None, order=order, **kept).completed(table)
@@ -143,36 +141,48 @@ def _as_list_column(baskets: Sequence[Any]) -> pl.Series:
 
 
 def _holds_lists(table: Table, name: str) -> bool:
-    return list_column(table, name) is not None
+    """Real ones, or text in brackets; or any joined text under a name that could also be that of an order's id."""
+    cells = table.columns[name].head(HEAD_ROWS).drop_nulls()
+    if cells.dtype != pl.String or cells.is_empty():
+        return list_column(table, name) is not None
+    is_joined = fold_name(name) in USUAL["order"] and cells.str.contains(r"[|,;]").any()
+    return bool(is_joined or cells.str.contains(r"^\s*[\[{].*[\]}]\s*$").all())
 
 
 def _is_each_once(table: Table, name: str) -> bool:
     return is_each_once(id_column(table, name))
 
 
-def _is_flag(table: Table, name: str) -> bool:
-    """By its first cells: yes and no, or counts of which most are none."""
+def _words(table: Table, name: str) -> list[str]:
     cells = table.columns[name].head(HEAD_ROWS)
-    if cells.dtype.is_nested() or cells.dtype == pl.Object:
-        return False
-    words = [(text or "").strip().lower().removesuffix(".0") for text in as_text(cells)]
-    is_count = table.reading.header is not False and 2 * sum(word in NO for word in words) >= len(words)
-    return all(word in YES or word in NO or (is_count and word.isdecimal() and len(word) < 4) for word in words)
+    is_plain = not (cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary))
+    return [(text or "").strip().lower().removesuffix(".0") for text in as_text(cells)] if is_plain else ["[]"]
+
+
+def _is_flag(table: Table, name: str) -> bool:
+    """By its first cells: yes and no, or small counts."""
+    words = _words(table, name)
+    may_count = table.reading.header is not False and len(set(words)) < len(words) and not NO.isdisjoint(words)
+    return all(word in YES or word in NO or (may_count and word.isdecimal() and len(word) < 4) for word in words)
 
 
 def _are_flags(table: Table, taken: list[Any]) -> bool:
     """Besides the columns with a usual name, and a first one that may name the baskets."""
     usual = {recognized(table, USUAL[part]) for part in ("order", "customer", "time")}
     names = [name for name in table.columns if name not in taken and name not in usual]
-    if len(names) > 2 and not _is_flag(table, names[0]):
-        names = names[1:]
-    return len(names) > 1 and all(_is_flag(table, name) for name in names)
+    if len(names) < 2 or (len(names) <= FEW_COLUMNS and recognized(table, USUAL["item"])):
+        return False
+    names = names[1:] if len(names) > 2 and not _is_flag(table, names[0]) else names
+    if not all(_is_flag(table, name) for name in names):
+        return False
+    words = [word for name in names for word in _words(table, name)]
+    return set(words) <= YES | NO or 4 * sum(word in NO for word in words) > len(words)
 
 
 def _are_padded_lists(table: Table, names: list[str]) -> bool:
     """As a spreadsheet saves baskets: an item in each cell, under no names or under `Item 1`, `Item 2`."""
     if table.reading.header is not False:
-        return all(map(_NUMBERED.fullmatch, names))
+        return are_item_places(names) or all(map(is_place, names))
     first = as_text(table.columns[names[0]].head(HEAD_ROWS))
     are_orders = first.str.contains(r"\d").all() and (first == first.shift()).any()
     is_narrow = 1 < len(names) <= FEW_COLUMNS and (table.reading.separator != " " or len(names) == 2)

@@ -11,12 +11,14 @@ from nearkin.ragged import Lists
 from nearkin.tables.lists import as_lists
 
 SORTED_ROWS = 100_000  # a longer result comes in the order of the search, since nobody reads it from the top
-TEXT_ROWS = 1_000_000  # in a longer result text is an Enum, which takes an eighth of the room
+PLAIN_ROWS = 1_000_000  # a longer result has its items in their smallest type, which takes a fraction of the room
 
 
 def labels_for(shelf: Shelf, rows: int) -> pl.Series:
     labels = shelf.labels.values
-    return labels.cast(pl.Enum(labels)) if rows > TEXT_ROWS and labels.dtype == pl.String else labels
+    if rows > PLAIN_ROWS and labels.dtype == pl.String:
+        return labels.cast(pl.Enum(labels))
+    return labels.shrink_dtype() if rows > PLAIN_ROWS and labels.dtype.is_integer() else labels
 
 
 def labeled(sets: Lists, labels: pl.Series) -> pl.Series:

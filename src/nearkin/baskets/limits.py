@@ -12,6 +12,10 @@ ROUNDING = 1e-12
 CLOSE_ENOUGH = 1.1  # a suggested count is within this ratio of the lowest that would do
 
 
+class TooManyError(Exception):
+    """A limit was passed. Whoever set it catches this."""
+
+
 class Limit(NamedTuple):
     rows: float
     cells: float  # items in all their lists

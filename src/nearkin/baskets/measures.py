@@ -135,8 +135,8 @@ def _find_best(family: _Family, by_size: Numbers) -> None:
         for dropped in range(size if size > 1 else np.uint64(0)):
             other = np.uint64(sets.starts[np.uint32(family.links[first + dropped])])
             for place in range(size - np.uint64(1)):
-                entry = first + place + np.uint64(place >= dropped)
-                best[entry] = best[other + place] if best[other + place] > best[entry] else best[entry]
+                same = first + place + np.uint64(place >= dropped)
+                best[same] = best[other + place] if best[other + place] > best[same] else best[same]
 
 
 @kernel

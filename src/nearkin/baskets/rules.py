@@ -1,5 +1,7 @@
 """Which rules to show: all that pass the thresholds, or the few that are worth reading."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from nearkin.baskets import families
 from nearkin.baskets.frames import SORTED_ROWS, labels_for, rules_frame
 from nearkin.baskets.itemsets import Itemsets
 from nearkin.baskets.known import Known, follow_from
-from nearkin.baskets.limits import BEHIND_RULES, EASY, SEARCHED, Limit, lower, lowest_fitting, refusal
+from nearkin.baskets.limits import BEHIND_RULES, EASY, SEARCHED, Limit, TooManyError, lower, lowest_fitting, refusal
 from nearkin.baskets.measures import CONFIDENCE, LEVERAGE, P_VALUE, Family, Rules, Sieve
 from nearkin.baskets.shelf import Shelf
 from nearkin.baskets.significance import LEVEL
@@ -53,11 +55,12 @@ class _Hunt(NamedTuple):
 
 def rules_table(shelf: Shelf, request: Request) -> pl.DataFrame:
     """Negative rules follow the others, and each kind has its own top."""
-    hunts = _hunts(shelf, request)
-    if request.keep == "all" and request.least and not request.top and len(hunts) == 1 and not request.negative:
-        return _in_parts(hunts[0], request.least)
-    kinds = [hunts, [_negative_hunt(shelf, request)]] if request.negative else [hunts]
-    found, depths = zip(*map(_best_of, kinds), strict=True)
+    kinds = [_hunts(shelf, request), *[[_negative_hunt(shelf, request)] for _ in range(request.negative)]]
+    hunts = [hunt for kind in kinds for hunt in kind]
+    with _refusing(hunts):
+        if request.keep == "all" and request.least and not request.top and len(hunts) == 1:
+            return _in_parts(hunts[0], request.least)
+        found, depths = zip(*map(_best_of, kinds), strict=True)
     if max(depths):
         notify(f"Rules in fewer than {max(depths):,} baskets were too many to search. To go lower, give --min-count.")
     rules = Rules.joined(list(found))
@@ -66,7 +69,8 @@ def rules_table(shelf: Shelf, request: Request) -> pl.DataFrame:
 
 def significant_rules(shelf: Shelf) -> Rules:
     """In every direction, as far down as a search with no threshold goes."""
-    return _best_of(_hunts(shelf, Request("significant")))[0]
+    with _refusing(hunts := _hunts(shelf, Request("significant"))):
+        return _best_of(hunts)[0]
 
 
 def first_of_each_pattern(rules: Rules, items: int) -> Integers:
@@ -74,6 +78,17 @@ def first_of_each_pattern(rules: Rules, items: int) -> Integers:
     keys = np.random.default_rng(0).integers(0, 2**64, items, np.uint64)
     sums = np.append(np.uint64(0), keys[rules.conditions.items].cumsum())[rules.conditions.starts]
     return np.sort(np.unique(np.diff(sums) + keys[rules.results % items], return_index=True)[1])
+
+
+@contextmanager
+def _refusing(hunts: list[_Hunt]) -> Iterator[None]:
+    """The count that a refusal names must work for every search."""
+    easy = Limit(EASY.rows, EASY.rows)  # each item of a set gives at most one rule
+    try:
+        yield
+    except TooManyError as error:
+        least, baskets = error.args[0], len(hunts[0].shelf)
+        raise refusal("rules", least, baskets, lambda count: all(hunt.source(count, easy) for hunt in hunts)) from None
 
 
 def _hunts(shelf: Shelf, request: Request) -> list[_Hunt]:
@@ -141,14 +156,12 @@ def _pick(hunt: _Hunt, found: Itemsets) -> tuple[Family, Flags]:
 
 
 def _picked(hunt: _Hunt, least: int) -> tuple[Family, Flags]:
-    """The rules at one count, or else the refusal."""
+    """The rules at one count."""
     if (found := hunt.source(least, BEHIND_RULES)) is not None:
         family, is_picked = _pick(hunt, found)
         if not family.are_too_many(is_picked):
             return family, is_picked
-        del found, family, is_picked
-    easy = Limit(EASY.rows, EASY.rows)  # each item of a set gives at most one rule
-    raise refusal("rules", least, len(hunt.shelf), lambda count: hunt.source(count, easy) is not None)
+    raise TooManyError(least)
 
 
 def _measured(hunt: _Hunt, family: Family, is_picked: Flags, start: int, stop: int) -> Rules:

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.arrays import Floats, Integers, Numbers
+from nearkin.baskets.limits import TooManyError
 from nearkin.baskets.shelf import Shelf
 from nearkin.compiled import kernel, step
 from nearkin.ragged import Lists
@@ -74,10 +75,6 @@ _SETS, _CELLS, _STEPS, _USED, _SHARED = range(5)
 _DONE, _TOO_MANY, _NO_ROWS, _NO_BITS, _NO_LOG = range(5)
 
 
-class _TooManyError(Exception):
-    pass
-
-
 def search(shelf: Shelf, goal: Goal) -> list[Log] | None:
     """The logs of all roots in order, or None as soon as they pass the goal's limits."""
     roots, data = shelf.frequent(goal.least), _Data(shelf.baskets.items, shelf.holders, shelf.spans)
@@ -94,7 +91,7 @@ def search(shelf: Shelf, goal: Goal) -> list[Log] | None:
             room.sizes[:] = sets, cells, steps, 0, 0
             reached, status = _search(data, goal, start, stop, room)
             if status == _TOO_MANY:
-                raise _TooManyError
+                raise TooManyError
             spent.append(found := room.sizes[:_USED] - [sets, cells, steps])
             if reached > start:
                 logs[start] = Log(room.log[: int(room.sizes[_USED])].copy(), round(found[_SETS]), round(found[_CELLS]))
@@ -105,7 +102,7 @@ def search(shelf: Shelf, goal: Goal) -> list[Log] | None:
 
     try:
         run_in_blocks(work, roots, roots, "Mining")
-    except _TooManyError:
+    except TooManyError:
         return None
     sets, cells, _ = np.sum([np.zeros(3), *spent], axis=0)
     return [logs[root] for root in sorted(logs)] if sets <= goal.most_sets and cells <= goal.most_cells else None

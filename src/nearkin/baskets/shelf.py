@@ -85,7 +85,7 @@ class Shelf:
 
     def holding(self, items: Numbers) -> Flags:
         """For each basket, whether it has all these distinct items."""
-        return tally(self.buyers.take(items).items, len(self)) == len(items)
+        return np.equal(tally(self.buyers.take(items).items, len(self)), len(items))
 
     def part(self, baskets: Flags | None = None, items: Flags | None = None) -> tuple["Shelf", Numbers]:
         """Some of the baskets with some of the items, which are numbered anew; and their numbers here."""

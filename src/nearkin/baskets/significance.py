@@ -5,11 +5,14 @@ with c conditions share 2^-c of the allowed error (Webb's layers), so a p-value 
 """
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
 from nearkin.arrays import Floats
 from nearkin.compiled import step
+
+Count: TypeAlias = int | np.int64  # their products overflow in 32 bits
 
 LEVEL = 0.05
 PRECISION = 1e-9
@@ -24,7 +27,9 @@ def log_corrections(items: int, longest: int) -> Floats:
 
 
 @step
-def fisher(both: int, rows: int, columns: int, total: int, log_factorials: Floats, log_correction: float) -> float:
+def fisher(
+    both: Count, rows: Count, columns: Count, total: Count, log_factorials: Floats, log_correction: float
+) -> float:
     """The corrected chance of so many in both or more, when `rows` and `columns` of the total are drawn apart."""
     if both * total <= rows * columns:
         return 1.0

@@ -84,7 +84,8 @@ class Store:
     def customers(self, level: str | None) -> pl.DataFrame:
         if level in (ALL, AUTO):
             raise NearkinError("A customer's shares add up within one level. Name one of the groups' columns.")
-        return by_customer(self.orders, self._level(level or (self.hierarchy and self.hierarchy.table.columns[-1])))
+        coarsest = self.hierarchy.table.columns[-1] if self.hierarchy else None
+        return by_customer(self.orders, self._level(level or coarsest))
 
     def virtual_item(self, shelf: Shelf, column: str, value: object) -> int:
         name = next((name for name in self.orders.traits if fold_name(name) == fold_name(column)), None)

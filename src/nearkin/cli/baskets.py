@@ -87,7 +87,7 @@ def itemsets(
     reading: Reading,
 ) -> None:
     """List the sets of items that are often together. With no threshold, the 100 commonest."""
-    lengths = {"min_length": min_length, "max_length": max_length}
+    lengths: dict[str, Any] = {"min_length": min_length, "max_length": max_length}
     baskets = _recall(orders, out, source, reading)
     deliver(baskets.itemsets(min_count, min_support=min_support, kind=kind, **lengths, top=top, level=level), out)
 
@@ -144,7 +144,10 @@ def compare(
 ) -> None:
     """List the rules that differ between two groups of orders."""
     source = source if is_saved(orders) else replace(source, virtual=[column])
-    _deliver_rules(_recall(orders, out, source, reading).compare(column, a, b, top=top, level=level), out)
+    found = _recall(orders, out, source, reading).compare(column, a, b, top=top, level=level)
+    if found.is_empty():
+        say("No rule differs by more than chance.")
+    _deliver_rules(found, out)
 
 
 @with_groups

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 SHOWN_ROWS = 40
-LONGEST_CELL = 100
+LONGEST_CELL = 400
 
 
 def console(*, stderr: bool) -> "Console":
@@ -81,8 +81,8 @@ def show_columns(screen: "Console", columns: Sequence[tuple[str, Sequence[str], 
     from rich.cells import cell_len
     from rich.table import Table
 
-    cleaned = [([harmless(text)[:LONGEST_CELL] for text in (name, *cells)], right) for name, cells, right in columns]
-    widths = [max(map(cell_len, texts)) + 2 for texts, _ in cleaned]
+    cleaned = [([_shortened(harmless(text)) for text in (name, *cells)], right) for name, cells, right in columns]
+    widths = [min(max(map(cell_len, texts)), screen.width // 2) + 2 for texts, _ in cleaned]
     pages = [[0]]
     for place in range(1, len(cleaned)):
         if len(pages[-1]) > 1 and sum(widths[other] for other in pages[-1]) + widths[place] - 2 > screen.width:
@@ -95,6 +95,10 @@ def show_columns(screen: "Console", columns: Sequence[tuple[str, Sequence[str], 
         for row in zip(*(cleaned[place][0][1:] for place in page), strict=True):
             table.add_row(*row)
         screen.print(*[""] * (number > 0), table)
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}..."
 
 
 def _texts(cells: "pl.Series") -> list[str]:

@@ -36,6 +36,12 @@ def numbered(place: int) -> str:
     return f"column_{place + 1}"
 
 
+def are_item_places(row: Row) -> bool:
+    """`Item 1`, `Item 2` and so on, as above baskets."""
+    names = [fold_name(cell or "") for cell in row]
+    return any(names == [f"{word}{place + 1}" for place in range(len(names))] for word in ("item", "product"))
+
+
 def filled(row: Row) -> list[str]:
     """The cells of a row that hold something."""
     return [cell for cell in row if cell and not cell.isspace()]
@@ -95,17 +101,25 @@ def tidy(top: Row, body: pl.DataFrame, source: str, heading: Heading) -> tuple[p
 def _is_header(top: Row, body: pl.DataFrame, source: str, heading: Heading) -> bool:
     """Whether a first row differs in kind from those below it."""
     cells = [(cell or "").strip() for cell in top]
-    if count_expected(top, heading.expected) or (not cells[0] and all(cells[1:])):
+    if (
+        count_expected(top, heading.expected)
+        or (are_item_places(top) and not _recurs(cells, body))
+        or (not cells[0] and all(cells[1:]))
+    ):
         return True
     for cell, below in zip(cells, map(filled, body.head(HEAD_ROWS).get_columns()), strict=True):  # type: ignore[arg-type]
         if below and is_all_figures(below) and not _has_digit(cell) and fold(cell) not in BLANKS:
             return True
     if len(cells) > FEW_COLUMNS and _count_up(cells[1:]):  # the numbers of items, above their columns
         return not body.is_empty() and not _count_up(filled(body.row(0)[1:]))
-    if any(map(_has_digit, cells)) or any(below.is_in(cells).any() for below in body):
+    if any(map(_has_digit, cells)) or _recurs(cells, body):
         return False
     notify(f"The first row of {source}, {quote_some(cells)}, was taken for names. If it is not, add --no-header.")
     return True
+
+
+def _recurs(cells: list[str], body: pl.DataFrame) -> bool:
+    return any(below.is_in(cells).any() for below in body)
 
 
 def _count_up(cells: list[str]) -> bool:

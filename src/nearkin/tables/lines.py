@@ -2,14 +2,11 @@
 
 import csv
 import io
-import re
 
 import polars as pl
 
 from nearkin.tables.formulas import unguard
-from nearkin.tables.grid import LINES, Heading, count_expected
-
-_NUMBERED = re.compile(r"(?i)item[ _]?\d+")
+from nearkin.tables.grid import LINES, Heading, are_item_places, count_expected
 
 
 def read_lines(text: str, separator: str, heading: Heading) -> pl.DataFrame:
@@ -23,5 +20,7 @@ def read_lines(text: str, separator: str, heading: Heading) -> pl.DataFrame:
     lists = lists.list.eval(item.filter(item != ""))
     lists = lists.filter(lists.list.len() > 0)
     first = lists[0].to_list() if len(lists) else []
-    is_named = len(first) == count_expected(first, heading.expected) or all(map(_NUMBERED.fullmatch, first))
+    is_named = len(first) == count_expected(first, heading.expected) or are_item_places(first)
+    if is_named:  # unless those are items, which then recur
+        is_named = not lists.slice(1).explode().is_in(first).any()
     return lists.slice(int(is_named if heading.is_present is None else heading.is_present)).to_frame(LINES)

@@ -1,0 +1,114 @@
+"""Baskets as people have them."""
+
+import baskets_oracle as oracle
+import pandas as pd
+import polars as pl
+import pytest
+
+from nearkin import Baskets, NearkinError
+
+BASKETS = [["tea"], ["jam", "whole milk", "tea"], ["dates", "tea"], ["whole milk", "jam"], ["tea", "jam"]]
+ITEMS = "tea", "jam", "whole milk", "dates"
+LINES = [(order, item) for order, basket in enumerate(BASKETS, 101) for item in basket]
+
+
+def text(rows, separator=",", header=""):
+    return header + "".join(separator.join(map(str, row)) + "\n" for row in rows)
+
+
+def flags(yes, no):
+    return [[yes if item in basket else no for item in ITEMS] for basket in BASKETS]
+
+
+FILES = {
+    "order lines": text(LINES, header="order,item\n"),
+    "other names": text([(item, 2, order) for order, item in LINES], ";", "Product Name;Qty;Receipt No\n"),
+    "unknown names": text(LINES, header="Bon,Ware\n"),
+    "a title": text(LINES, header="Sales of March\n\norder,item\n"),
+    "lines without a header": text(LINES, "\t"),
+    "a customer on a day": text(
+        [(order % 2, f"2024-03-{order - 80}", item) for order, item in LINES], header="member,date,item\n"
+    ),
+    "a basket on each line": text(BASKETS),
+    "spaces after commas, blank lines": text(BASKETS, ", ").replace("\n", "\r\n\r\n"),
+    "quoted": text([[f'"{item}"' for item in basket] for basket in BASKETS], ";"),
+    "padded": text([[*basket, "", ""][:3] for basket in BASKETS]),
+    "padded, with a header": text([[*basket, "", ""][:3] for basket in BASKETS], header="Item 1,Item 2,Item 3\n"),
+    "joined": text([(order, "|".join(basket)) for order, basket in enumerate(BASKETS)], header="order,items\n"),
+    "one column of lists": text([[f'"{",".join(basket)}"'] for basket in BASKETS], header="items\n"),
+    "written by Python": text([(order, f'"{basket}"') for order, basket in enumerate(BASKETS)], header="id,basket\n"),
+    "flags": text([ITEMS, *flags(1, 0)]),
+    "flags with an id": text([("tid", *ITEMS), *((order, *row) for order, row in enumerate(flags("yes", "no")))]),
+    "crosses": text([("", *ITEMS), *((f"B{order}", *row) for order, row in enumerate(flags("X", "")))], ";"),
+}
+FRAMES = {
+    "lists": BASKETS,
+    "sets": tuple(map(set, BASKETS)),
+    "a list column": pl.DataFrame({"note": "a", "bought": BASKETS}),
+    "a list column of pandas": pd.DataFrame({"basket": BASKETS}),
+    "categories": pd.DataFrame(LINES, columns=["order", "item"]).astype("category"),
+    "booleans": pd.DataFrame(flags(True, False), columns=ITEMS),
+    "quantities": pd.DataFrame(flags(2.0, None), columns=ITEMS),
+}
+
+
+def found_in(baskets):
+    found = baskets.itemsets(1)
+    return len(baskets), {frozenset(items): count for items, count in zip(found["items"], found["count"], strict=True)}
+
+
+@pytest.mark.parametrize("form", [*FILES, *FRAMES])
+def test_every_form_gives_the_same_baskets(write, form):
+    baskets = Baskets.read(write(FILES[form]) if form in FILES else FRAMES[form])
+    assert found_in(baskets) == (5, oracle.itemsets(BASKETS, 1))
+    assert isinstance(baskets.rules(), pd.DataFrame) == isinstance(FRAMES.get(form), pd.DataFrame)
+
+
+@pytest.mark.parametrize(
+    "rows", [[[1, 2, 3], [1, 2], [7]], [[1, 2, 3], [1, 2, 4]], [[1, 3, 5, 7, 9, 11], [2, 3, 5, 7, 9, 12]], [[5], [6]]]
+)
+@pytest.mark.parametrize("end", ["\n", " \n"])
+def test_numbers_between_spaces_are_baskets(write, rows, end):
+    expected = oracle.itemsets([list(map(str, row)) for row in rows], 1)
+    assert found_in(Baskets.read(write(text(rows, " ").replace("\n", end)))) == (len(rows), expected)
+
+
+def test_items_are_only_trimmed_and_keep_their_type():
+    assert Baskets.read([["a ", "A", "007", "7", "NA"]]).itemsets(max_length=1)["items"].explode().sort().to_list() == [
+        "007",
+        "7",
+        "A",
+        "NA",
+        "a",
+    ]
+    assert Baskets.read({"order": [1, 1], "item": [7, 2**60]}).itemsets(kind="maximal")["items"].to_list() == [
+        [7, 2**60]
+    ]
+
+
+def test_a_basket_can_be_all_that_a_customer_bought():
+    lines = {"order": [1, 2, 3, 4], "item": ["tea", "jam", "tea", "egg"], "customer": ["Ann", "Ann", "Bo", None]}
+    with pytest.warns(match="leave out 1 order"):
+        baskets = Baskets.read(lines, by="customer")
+    assert found_in(baskets) == (2, oracle.itemsets([["tea", "jam"], ["tea"]], 1))
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("order,item\n", {}, "has no items"),
+        (FILES["order lines"], {"item": "sku"}, 'no column "sku"'),
+        (FILES["order lines"], {"order": "item", "item": "item"}, "both in column"),
+        (FILES["order lines"], {"by": "customer"}, "--customer"),
+        (FILES["order lines"], {"virtual": "weekday"}, "--time"),
+        (FILES["order lines"], {"groups": "aisles.csv"}, "groups takes a file, or columns"),
+        (FILES["order lines"], {"form": "wide"}, "lines, lists, flags"),
+        ("order,item,quantity\n1,tea,2\n1,jam,a few\n", {}, 'Row 2 .* "a few" in column "quantity"'),
+        ("order,item,aisle\n1,tea,A\n2,tea,B\n2,jam,B\n", {"groups": "aisle"}, '"tea" has more than one "aisle"'),
+        ("tea,jam\n1,0\n1,maybe\n", {"form": "flags"}, '"maybe" in column "jam", which is no flag'),
+        ("a,b,c,d,e,f\n1,5,7,x,z,1\n1,6,8,u,v,2\n", {}, "Name them with --order and --item"),
+    ],
+)
+def test_what_cannot_be_read_is_explained(write, content, options, message):
+    with pytest.raises(NearkinError, match=message):
+        Baskets.read(write(content), **options)
