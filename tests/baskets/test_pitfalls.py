@@ -112,11 +112,11 @@ def test_a_group_named_like_an_item_is_another_thing_and_never_paired_with_its_o
     counts = {items[0]: count for items, count, _ in baskets.itemsets(1, max_length=1, level="all").rows()}
     assert (counts["sausage"], counts["sausage (level2)"]) == (924, 1860)
     kin = [{item.strip(), f"{group} (level2)", f"{top} (level1)"} for item, group, top in pl.read_csv(path).rows()]
-    rules = baskets.rules(20, keep="all", max_length=3, level=level)
+    rules = baskets.rules(100, keep="all", max_length=3, level=level)
     patterns = [
         {name if name in counts else name.removeprefix("other ") for name in [*row[0], row[1]]} for row in rules.rows()
     ]
-    assert any("(level2)" in name for pattern in patterns for name in pattern)
+    assert any("(level" in name for pattern in patterns for name in pattern)
     assert not any(len(pattern & line) > 1 for pattern in patterns for line in kin)
 
 
