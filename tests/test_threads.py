@@ -31,7 +31,9 @@ def test_all_threads_work_and_a_helpers_failure_comes_back(monkeypatch):
         run_in_blocks(work, 100, 1, "")
 
 
-def test_ctrl_c_stops_every_thread(monkeypatch):
+def test_ctrl_c_stops_every_thread(monkeypatch, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     monkeypatch.setenv("NEARKIN_THREADS", "2")
     done = []
 

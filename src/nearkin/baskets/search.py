@@ -104,8 +104,13 @@ def search(shelf: Shelf, goal: Goal) -> list[Log] | None:
         run_in_blocks(work, roots, roots, "Mining")
     except TooManyError:
         return None
-    sets, cells, _ = np.sum([np.zeros(3), *spent], axis=0)
-    return [logs[root] for root in sorted(logs)] if sets <= goal.most_sets and cells <= goal.most_cells else None
+    # Each thread saw only what the others had finished.
+    is_within = np.sum([np.zeros(3), *spent], axis=0) <= [
+        goal.most_sets,
+        goal.most_cells,
+        STEPS_PER_SET * goal.most_sets,
+    ]
+    return [logs[root] for root in sorted(logs)] if is_within.all() else None
 
 
 def _new_room(items: int) -> _Room:

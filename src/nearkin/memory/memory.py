@@ -29,7 +29,7 @@ class Memory:
 
     A *table* is a path, or a Polars, pandas or Arrow frame. Results are Polars frames, or pandas frames
     where the table was one. Every method that reads a table takes `separator`, `encoding`, `decimal`,
-    `dayfirst`, `missing` and `sheet`, to settle a file that is ambiguous.
+    `dayfirst`, `missing`, `sheet` and `header`, to settle a file that is ambiguous.
 
     >>> past = {"age": [27, 51, 52, 33, 45, 24], "left": ["no", "yes", "yes", "no", "yes", "no"]}
     >>> Memory.learn(past, target="left").predict({"age": [30, 48]})["prediction"].to_list()

@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -15,6 +16,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 WIDTH = 64  # so that a flag for each lane fills a machine word
 FEW = 8  # one register of float64
+ZERO = np.float32(0)  # a plain 0 would widen float32 arithmetic
 
 Lanes: TypeAlias = Any
 Emit: TypeAlias = Callable[[Any, Any, Any, Any], Any]  # context, builder, signature, arguments -> value

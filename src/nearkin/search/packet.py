@@ -9,13 +9,12 @@ from nearkin.arrays import Flags, Integers, Singles
 from nearkin.compiled import step
 from nearkin.search.candidates import CLOSED, Candidates, cut, resize
 from nearkin.search.fairness import Asking, Fair, allowed, cut_by_entity
-from nearkin.search.lanes import WIDTH, Lanes, as_bits, as_floats, load, magnitude, pop_bit, spread, store, where
+from nearkin.search.lanes import WIDTH, ZERO, Lanes, as_bits, as_floats, load, magnitude, pop_bit, spread, store, where
 from nearkin.search.layout import CIRCLE, CODE, MOST_CODES, OTHER, SQUARED, TALLIED, Layout
 from nearkin.search.shapes import Floors, shape_costs
 from nearkin.search.terms import MATCH
 from nearkin.search.tree import Tree
 
-ZERO = np.float32(0)
 NO_CODE = 255
 
 

@@ -12,7 +12,19 @@ from nearkin.arrays import Integers, Numbers, Singles, starts_of
 from nearkin.compiled import kernel, step
 from nearkin.ragged import Lists, tally
 from nearkin.search.candidates import WIDEST_RATIO
-from nearkin.search.lanes import WIDTH, as_bits, as_flags, count_bits, greatest, load, pop_bit, spread, store, where
+from nearkin.search.lanes import (
+    WIDTH,
+    ZERO,
+    as_bits,
+    as_flags,
+    count_bits,
+    greatest,
+    load,
+    pop_bit,
+    spread,
+    store,
+    where,
+)
 from nearkin.threads import map_in_blocks
 
 BLOCK_ENTRIES = 2**20
@@ -20,7 +32,6 @@ STRIP_BITS = WIDTH.bit_length() - 1
 SPARSE = 16  # with so many columns to a product, it is cheaper to retrace the products than to pass over the row
 WORTH_A_STRIP = 1.5  # entries in each list, from which a strip of columns is cheaper as bits
 NO_TRIANGLE = np.zeros(0, np.float32)
-_ZERO = np.float32(0)
 
 
 class Product(NamedTuple):
@@ -28,7 +39,7 @@ class Product(NamedTuple):
 
     left: Lists
     right: Lists
-    bonus: np.float32 = _ZERO
+    bonus: np.float32 = ZERO
     bits: NDArray[np.uint64] = np.zeros((0, 0), np.uint64)  # the first strips of `right`, which then lacks them
 
     @classmethod
@@ -39,7 +50,7 @@ class Product(NamedTuple):
         bits = np.zeros((right.height, strips), np.uint64)
         _set_bits(right.starts, right.items, bits)
         rest = right.weighted(right.items).where(right.items >= strips * WIDTH)
-        return cls(left, rest.weighted(np.zeros(0, np.float32)), _ZERO, bits)
+        return cls(left, rest.weighted(np.zeros(0, np.float32)), ZERO, bits)
 
 
 class _Room(NamedTuple):
@@ -140,8 +151,8 @@ def kth_largest(scores: Singles, size: int, k: int) -> np.float32:
 
     Bisecting only counts, in lanes, where a heap would branch on every score.
     """
-    store(scores, (size,), spread(_ZERO))
-    low = high = _ZERO
+    store(scores, (size,), spread(ZERO))
+    low = high = ZERO
     if count_above(scores, size, low) <= k:
         return low
     for start in range(0, size, WIDTH):
@@ -166,7 +177,7 @@ def _collect(room: _Room, scales: Singles) -> int:
             lane, flags = pop_bit(flags)
             strip = first + int(lane)
             store(room.scores, (strips * WIDTH,), load(room.sums, (strip * WIDTH,)) * load(scales, (strip * WIDTH,)))
-            store(room.sums, (strip * WIDTH,), spread(_ZERO))
+            store(room.sums, (strip * WIDTH,), spread(ZERO))
             room.touched[strip], room.strips[strips] = 0, strip
             strips += 1
     return strips

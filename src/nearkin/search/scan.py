@@ -8,14 +8,12 @@ from nearkin.arrays import Floats, Integers, Singles
 from nearkin.compiled import kernel, step
 from nearkin.search.candidates import CLOSED
 from nearkin.search.fairness import have_earlier
-from nearkin.search.lanes import WIDTH, Lanes, as_bits, count_bits, load, pop_bit, spread, store, where
+from nearkin.search.lanes import WIDTH, ZERO, Lanes, as_bits, count_bits, load, pop_bit, spread, store, where
 from nearkin.search.layout import CIRCLE, OTHER, SQUARED, TALLIED
 from nearkin.search.packet import Extras, Packet, Shortlists, admit, axis_cost, leave_seat, measure_leaf, take_seat
 from nearkin.search.partition import DEEPEST
 from nearkin.search.shapes import capped, outside, seat_floors, shape_bounds
 from nearkin.search.tree import Tree
-
-ZERO = np.float32(0)
 
 
 class _Stack(NamedTuple):

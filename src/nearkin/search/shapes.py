@@ -6,11 +6,10 @@ import numpy as np
 
 from nearkin.arrays import Integers, Singles
 from nearkin.compiled import step
-from nearkin.search.lanes import WIDTH, Lanes, gather, load, magnitude, root, spread, where
+from nearkin.search.lanes import WIDTH, ZERO, Lanes, gather, load, magnitude, root, spread, where
 from nearkin.search.layout import ARC, CIRCLE, TABLE, TALLIED, Layout
 from nearkin.search.tree import CEILING, HIGH, LOW, Tree
 
-ZERO = np.float32(0)
 GROUPS = 64  # of neighboring ranks, for each of which a table's least cost is kept
 # asin(s) / s as a polynomial in s squared, highest power first; up to one half it is within 2e-7.
 ARCSINE = (0.099907106, -0.053542484, 0.060124278, 0.039013792, 0.075490742, 0.166650979, 1.00000008)

@@ -7,14 +7,13 @@ import numpy as np
 
 from nearkin.arrays import Floats, Integers, Singles
 from nearkin.compiled import kernel, step
-from nearkin.search.lanes import WIDTH, Lanes, as_bits, load, root, spread, where
+from nearkin.search.lanes import WIDTH, ZERO, Lanes, as_bits, load, root, spread, where
 from nearkin.search.layout import MARGIN, OVERFLOW, Layout
 from nearkin.search.packet import Extras, Packet, Shortlists, admit, leave_seat, measure_leaf, take_seat
 from nearkin.search.terms import Term, Terms
 from nearkin.search.tree import Tree
 from nearkin.search.wide import Form, Rough, Side, Wide
 
-ZERO = np.float32(0)
 TILE = 2**18  # products
 SPARE = 1e-6  # covers the rounding of a product that is needed
 LARGEST_GAP = 2.0  # under COSINE and JACCARD
