@@ -66,6 +66,9 @@ def test_known_rules_are_hidden_with_what_follows_from_them(store, tmp_path):
     assert not any(len(one & {"primer", "paint", "brushes"}) > 1 for one in chained)
     Baskets.export(store.rules(), tmp_path / "known.csv")
     assert store.rules(known=tmp_path / "known.csv").is_empty()
+    assert patterns(store.rules(known=("paint", "brushes"))) == after
+    Baskets.export(tmp_path / "known.csv", tmp_path / "again.csv")
+    assert (tmp_path / "again.csv").read_text() == (tmp_path / "known.csv").read_text()
 
 
 def test_virtual_items_are_conditions_and_show_what_differs():
@@ -134,6 +137,9 @@ def test_baskets_to_suggest_for_come_in_any_form(store, write):
     lines = pl.DataFrame({"order": ["Z", "A", "Z"], "product": ["seeds", "drill", "pots"]})
     assert store.suggest(lines, 1).select("order", "item").rows() == [("Z", "soil"), ("A", "bits")]
     assert store.suggest(write("pots,seeds\ndrill\n"), 1).select("row", "item").rows() == [(0, "soil"), (1, "bits")]
+    assert store.suggest(lines.rename({"order": "Beleg", "product": "Ware"}), 1, order="Beleg", item="Ware").equals(
+        store.suggest(lines, 1)
+    )
     assert store.suggest([]).is_empty()
     with pytest.warns(NearkinWarning, match='No past basket has "Drill"'):
         assert store.suggest(["Drill"]).is_empty()

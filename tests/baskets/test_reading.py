@@ -37,12 +37,30 @@ FILES = {
     "joined": text([(order, "|".join(basket)) for order, basket in enumerate(BASKETS)], header="order,items\n"),
     "one column of lists": text([[f'"{",".join(basket)}"'] for basket in BASKETS], header="items\n"),
     "written by Python": text([(order, f'"{basket}"') for order, basket in enumerate(BASKETS)], header="id,basket\n"),
+    "a basket in one quoted cell": text([[f'"{",".join(basket)}"'] for basket in BASKETS]),
+    "padded with NA, and an id": text(
+        [[n, *basket, "NA", "NA"][:4] for n, basket in enumerate(BASKETS)], header="id,Item1,Item2,Item3\n"
+    ),
+    "joined, with a price": text(
+        [(order, f'"{",".join(basket)}"', 3) for order, basket in enumerate(BASKETS)], header="order,items,price\n"
+    ),
+    "a row number before the order": text([(n, *line) for n, line in enumerate(LINES)], header="id,Beleg,product\n"),
+    "an unusual order beside a customer": text([(7, *line) for line in LINES], header="customer,visit_id,product\n"),
+    "a line number": text(
+        [(order, n % 3, item) for n, (order, item) in enumerate(LINES)], header="order_id,item_no,product\n"
+    ),
+    "flags with the id last, under a title": text(
+        [("# Exported",), (*ITEMS, "id"), *((*row, n + 7) for n, row in enumerate(flags("ja", "nein")))]
+    ),
     "flags": text([ITEMS, *flags(1, 0)]),
     "flags with an id": text([("tid", *ITEMS), *((order, *row) for order, row in enumerate(flags("yes", "no")))]),
     "crosses": text([("", *ITEMS), *((f"B{order}", *row) for order, row in enumerate(flags("X", "")))], ";"),
 }
 FRAMES = {
     "lists": BASKETS,
+    "lists padded with NaN": [[*basket, float("nan"), pd.NA][:3] for basket in BASKETS],
+    "a series of lists": pl.Series(BASKETS),
+    "a series of pandas": pd.DataFrame(LINES, columns=["order", "item"]).groupby("order")["item"].apply(list),
     "sets": tuple(map(set, BASKETS)),
     "a list column": pl.DataFrame({"note": "a", "bought": BASKETS}),
     "a list column of pandas": pd.DataFrame({"basket": BASKETS}),
@@ -61,7 +79,7 @@ def found_in(baskets):
 def test_every_form_gives_the_same_baskets(write, form):
     baskets = Baskets.read(write(FILES[form]) if form in FILES else FRAMES[form])
     assert found_in(baskets) == (5, oracle.itemsets(BASKETS, 1))
-    assert isinstance(baskets.rules(), pd.DataFrame) == isinstance(FRAMES.get(form), pd.DataFrame)
+    assert isinstance(baskets.rules(), pd.DataFrame) == isinstance(FRAMES.get(form), pd.DataFrame | pd.Series)
 
 
 @pytest.mark.parametrize(
@@ -86,6 +104,50 @@ def test_items_are_only_trimmed_and_keep_their_type():
     ]
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["item", "ticket", "toys"], ["milk"], ["item", "milk"], ["ticket", "jam", "toys"]],
+        [["paint"], ["drill", "tape"]],
+        [["seeds", "pots"], ["paint", "tape"]],
+        [["3", "4", "6"], ["3", "5", "6"], ["4", "5", "7"]],
+        [["baker's jam", '12" pizza'], ["tea"]],
+    ],
+)
+def test_no_basket_is_taken_for_a_header_or_a_title(write, rows):
+    assert found_in(Baskets.read(write(text(rows)))) == (len(rows), oracle.itemsets(rows, 1))
+
+
+def test_a_row_with_nothing_ticked_is_an_empty_basket(write):
+    baskets = Baskets.read(write("books,toys,games\nx,x,\n,,\n,x,\n\n"))
+    assert found_in(baskets) == (3, oracle.itemsets([["books", "toys"], ["toys"]], 1))
+
+
+def test_names_with_commas_or_brackets_stay_whole():
+    lines = pl.DataFrame({"order": [1, 1, 2], "product": ["[A1] Desk [oak]", "Salt, coarse", "[A1] Desk [oak]"]})
+    baskets = Baskets.read(lines)
+    assert baskets.suggest(lines[1], rules=baskets.rules(1, keep="all"))["item"].to_list() == ["[A1] Desk [oak]"]
+
+
+@pytest.mark.parametrize("when", [{"date": "2026-03-01 20:05:00 -0800"}, {"Date": "2026-03-01", "Time": "20:05"}])
+def test_the_weekday_and_hour_are_by_the_stores_clock(when):
+    baskets = Baskets.read([{"order": 1, "item": "tea", **when}], virtual=["weekday", "hour"])
+    assert set(baskets.itemsets(kind="maximal")["items"][0]) == {"tea", "weekday=Sunday", "hour=20"}
+
+
+def test_an_order_with_a_blank_price_has_no_value():
+    with pytest.warns(match="1 line with no price"):
+        baskets = Baskets.read({"order": [1, 1, 2, 2], "item": list("abab"), "price": [2, 3, 2, None]})
+    assert baskets.summary().figures["order_value"] == 5
+
+
+@pytest.mark.parametrize(
+    "groups", [{"x": ["a", "b"], "y": ["c"]}, {"a": "x", "b": "x", "c": "y"}, pd.Series(list("xxy"), list("abc"))]
+)
+def test_groups_can_be_a_dictionary_either_way(groups):
+    assert Baskets.read([["a", "b"], ["b", "c"]], groups=groups).itemsets(2, level="group").rows() == [(["x"], 2, 1)]
+
+
 def test_a_basket_can_be_all_that_a_customer_bought():
     lines = {"order": [1, 2, 3, 4], "item": ["tea", "jam", "tea", "egg"], "customer": ["Ann", "Ann", "Bo", None]}
     with pytest.warns(match="leave out 1 order"):
@@ -106,6 +168,9 @@ def test_a_basket_can_be_all_that_a_customer_bought():
         ("order,item,quantity\n1,tea,2\n1,jam,a few\n", {}, 'Row 2 .* "a few" in column "quantity"'),
         ("order,item,aisle\n1,tea,A\n2,tea,B\n2,jam,B\n", {"groups": "aisle"}, '"tea" has more than one "aisle"'),
         ("tea,jam\n1,0\n1,maybe\n", {"form": "flags"}, '"maybe" in column "jam", which is no flag'),
+        ('a,b\n"big burger,fries\ncola,tea,a\nmilk\n', {}, "Line 2 .* quotation mark"),
+        ("Datum,Bon,Artikel\n1.3.24,1,tea\n1.3.24,1,jam\n", {}, "Name them with --order and --item"),
+        ("order,item,date\n1,tea,2024-03-01\n", {"virtual": "hour"}, "no times of day"),
         ("a,b,c,d,e,f\n1,5,7,x,z,1\n1,6,8,u,v,2\n", {}, "Name them with --order and --item"),
     ],
 )

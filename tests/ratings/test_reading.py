@@ -27,6 +27,11 @@ FORMS = {
     "colons": lines("::", tail="::881250949"),
     "decimal commas": lines(";").replace(".", ","),
     "another order": "rating,title,item,user\n" + "".join(f"{r},Film {i},{i},{u}\n" for u, i, r in ROWS),
+    "a row number": ",uid,iid,rating\n" + "".join(f"{n},{u},{i},{r}\n" for n, (u, i, r) in enumerate(ROWS)),
+    "further numbers": lines(",", "user_id,anime_id,rating,timestamp,year,helpful\n", ",881250949,1999,3"),
+    "a time of day": lines(",", "user,item,rating,date,time\n", ",2024-01-13,10:00"),
+    "wide, by item": "film,1,2,3\n10,4.5,-1,1\n20,0,,2\n30,,,5\n",
+    "wide, items out of order": "id,30,10,20\n1,,4.5,0\n2,,-1,\n3,5,1,2\n",
     "wide": "user,10,20,30\n1,4.5,0,\n2,-1,,\n3,1,2,5\n",
     "wide, no corner": ",10,20,30\n2,-1,,\n1,4.5,0,NA\n3,1,2,5\n",
     "wide, decimal commas": "user;10;20;30\n1;4,5;0;\n2;-1;;\n3;1;2;5\n",
@@ -40,6 +45,51 @@ def held(tastes):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_ratings(write, form):
     assert held(Recommender.learn(write(FORMS[form]))) == sorted(ROWS)
+
+
+SHEET = {"Joke 1": [5, 4, 3], "Reader": [1, 2, None], "Up": [2, None, 4]}
+
+
+@pytest.mark.filterwarnings("ignore:Left out", "ignore:The last row")
+@pytest.mark.parametrize(
+    ("sheet", "people"),
+    [
+        (pd.DataFrame(SHEET, index=["Ann", "Bo", "Cy"]), "Ann Bo Cy"),
+        ("Joke 1,Reader,Up\n5,1,2\n4,2,\n3,,4\n", "1 2 3"),
+        ("Name,Joke 1,Reader,Up\nAnn,1,1,1\nAnn,5,1,2\nBo,4,2,\nCy,3,,4\nAverage,4,2,3\n", "Ann Bo Cy"),
+        (
+            "Date,Email,Joke 1,Reader,Up,Total\n2024-01-01,a@b,5,1,2,8\n2024-01-01,c@d,4,2,,6\n2024-01-02,e@f,3,,4,7",
+            "a@b c@d e@f",
+        ),
+    ],
+)
+def test_a_sheets_people_and_items_are_told_apart(write, sheet, people):
+    ratings = pl.DataFrame(Recommender.learn(write(sheet) if isinstance(sheet, str) else sheet).ratings())
+    expected = [
+        (who, item, rating) for item in SHEET for who, rating in zip(people.split(), SHEET[item], strict=True) if rating
+    ]
+    assert sorted(ratings.cast({"user": pl.String}).rows()) == sorted(expected)
+
+
+@pytest.mark.parametrize(
+    ("learned", "added", "message"),
+    [
+        ("item,user,rating\n10,1,5\n", "12,1,4\n", "has no header"),
+        ("name,Alien,Heat,Up\nAnn,1,2,3\n", "Di,1,2,3\nEd,2,2,3\n", "has no header"),
+        ("Alien,Heat,Up\n1,2,3\n2,2,1\n", "Alien,Heat,Up\n3,3,3\n", "whose ratings"),
+    ],
+)
+def test_an_added_table_that_is_in_doubt_is_refused(write, learned, added, message):
+    with pytest.raises(NearkinError, match=message):
+        Recommender.learn(write(learned)).add(write(added, "added.csv"))
+
+
+def test_an_added_table_may_have_other_names_or_be_wide_and_its_dates_follow_the_history(write):
+    tastes = Recommender.learn(write("user,item,rating,date\n1,10,5,13/01/2024\n2,20,1,20/01/2024\n"))
+    with pytest.warns(NearkinWarning, match="as in the history"):
+        tastes.add(write("uid,iid,rating,date\n2,20,2,01/02/2024\n"))
+    tastes.add(write("user,10,20\n3,4,\n"))
+    assert held(tastes) == [("1", "10", 5), ("2", "20", 2), ("3", "10", 4)]
 
 
 def test_a_workbook_needs_no_header(tmp_path):
@@ -68,7 +118,7 @@ def test_naming_the_user_and_the_item_alone_means_purchases(write):
 
 
 def test_a_first_row_of_words_is_data_if_they_recur(write):
-    assert len(Recommender.learn(write("ann,tea\nann,jam\nbo,jam\n"))) == 3
+    assert len(Recommender.learn(write("ann,book\nann,jam\nbo,book\n"))) == 3
     with pytest.warns(NearkinWarning, match="--no-header"):
         assert len(Recommender.learn(write("cy,tea\nann,jam\nbo,jam\n"))) == 2
     assert len(Recommender.learn(write("cy,tea\nann,jam\nbo,jam\n"), header=False)) == 3
@@ -105,6 +155,8 @@ def test_names_are_shown_beside_items(write, names):
     ("text", "options", "message"),
     [
         ("user,item,rating\n", {}, "has no ratings"),
+        ("1,101,unrated\n1,102,3\n2,101,4\n", {}, '"unrated", which is no number'),
+        ("user,colour,size,rating\n1,red,S,3\n1,blue,S,3\n", {}, "Name them with --user and --item"),
         ("1\n2\n", {}, "one column"),
         ("a,b,c,d,e,f\nx,y,z,x,y,z\nx,y,z,x,y,z\n", {"header": True}, "Name them with --user and --item"),
         (FORMS["a header"], {"user": "person"}, 'no column "person"'),
@@ -115,7 +167,7 @@ def test_names_are_shown_beside_items(write, names):
         (FORMS["a header"], {"names": {"99": "Up"}}, "none of the items"),
         (FORMS["a header"] + "4,10,99\n", {}, "--missing 99"),
         (FORMS["a header"] + "4,10,1e30\n", {}, "must be below"),
-        (FORMS["wide"], {"wide": True, "rating": "10"}, "cannot apply"),
+        (FORMS["wide"], {"wide": True, "rating": "10"}, "only user or item"),
         (FORMS["wide"] + "4,1,good,\n", {}, 'rating of "20" by "4" in row 4 .* "good"'),
         ("user,item\na,b\n", {"distance": "cosine"}, "compares ratings"),
         ("user,item\na,b\n", {"scale": (1, 5)}, "no column of ratings"),

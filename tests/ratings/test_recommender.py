@@ -74,8 +74,11 @@ def test_ratings_from_many_threads_are_all_kept(rows):
 
 def test_an_added_table_does_not_undo_later_ratings():
     tastes = Recommender.learn({"user": ["a", "b"], "item": ["x", "x"], "rating": [1, 5], "time": [20, 20]})
-    tastes.add({"user": ["a", "b"], "item": ["x", "x"], "rating": [3, 3], "time": [10, 30]})
+    with pytest.warns(NearkinWarning, match="Left out 1 rating"):
+        tastes.add({"user": ["a", "b"], "item": ["x", "x"], "rating": [3, 3], "time": [10, 30]})
     assert tastes.ratings()["rating"].to_list() == [1, 3]
+    tastes.add({"user": ["a", "b"], "item": ["x", "x"], "rating": [2, 4], "time": [None, 40]})
+    assert tastes.ratings()["rating"].to_list() == [2, 4]
 
 
 def test_unknown_people_and_items_get_an_average_and_are_told(rows):

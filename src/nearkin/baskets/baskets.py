@@ -1,24 +1,27 @@
 """The public face of market basket analysis."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self, Unpack
 
 import polars as pl
 
 from nearkin import storage
 from nearkin.baskets import mining
+from nearkin.baskets.asking import suggestions
 from nearkin.baskets.contrast import contrast
 from nearkin.baskets.forms import Column, Form
-from nearkin.baskets.frames import in_words
+from nearkin.baskets.frames import in_words, read_rules
 from nearkin.baskets.hierarchy import group_columns
 from nearkin.baskets.known import read_known
 from nearkin.baskets.limits import ANY_LENGTH, checked_share, least_count
+from nearkin.baskets.recognition import completed
 from nearkin.baskets.rules import KEEPS, USUAL_LENGTH, USUAL_TOP, Request, rules_table
 from nearkin.baskets.store import Store
 from nearkin.baskets.summary import Summary
 from nearkin.errors import NearkinError, check_choice, checked_count, counted, listed
 from nearkin.files import PathLike
-from nearkin.tables import Reading, ReadingOptions, Result, Source, open_table
+from nearkin.tables import Reading, ReadingOptions, Result, Source
 from nearkin.tables.writing import write_table
 
 
@@ -69,9 +72,9 @@ class Baskets:
         """
         check_choice("by", by, ("order", "customer"))
         how, traits, levels = Reading.of(reading), listed(virtual), group_columns(groups)
-        shape = Form(form, tuple(listed(order or None)), item, customer, time, quantity, price, (*traits, *levels))
+        shape = Form(form, tuple(listed(order)), item, customer, time, quantity, price, (*traits, *levels))
         source = shape.open(table, how)
-        store = Store.read(source, shape.completed(source), traits, groups, by == "customer")
+        store = Store.read(source, completed(shape, source), traits, groups, by == "customer")
         return cls(store, is_pandas=source.pandas_index is not None)
 
     def summary(self) -> Summary:
@@ -186,6 +189,8 @@ class Baskets:
         *,
         rules: Source | None = None,
         level: str | None = None,
+        order: Column | Sequence[Column] = None,
+        item: Column = None,
         **reading: Unpack[ReadingOptions],
     ) -> Result:
         """What should be in a basket but is not.
@@ -195,10 +200,12 @@ class Baskets:
         Args:
             baskets: A list of items; or many baskets in any form that `read` takes, which adds their `order`.
             rules: Those to go by, at this `level`. By default the saved ones, or else all significant ones.
+            order, item: The table's columns, where they are named unlike those that were read.
         """
         store = self._store if rules is None and level is None else self._store.advised(rules, level)
-        table, suggestions = store.suggest(baskets, checked_count("n", n), Reading.of(reading))
-        return self._answer(suggestions) if table.pandas_index is None else suggestions.to_pandas()
+        form = replace(store.form, order=tuple(listed(order)) or store.form.order, item=item or store.form.item)
+        table, found = suggestions(store, form, baskets, checked_count("n", n), Reading.of(reading))
+        return self._answer(found) if table.pandas_index is None else found.to_pandas()
 
     def save(self, path: PathLike, rules: Source | None = None, level: str | None = None) -> None:
         """Write a `.kin` file of the orders and the rules for `suggest`. On any failure the old file stays whole."""
@@ -208,10 +215,7 @@ class Baskets:
     @staticmethod
     def export(rules: Source, path: PathLike) -> None:
         """Write rules in the format of a file's extension, such as `.csv` or `.xlsx`, each also as a sentence."""
-        table = open_table(rules, Reading())
-        for name in ("condition", "result"):
-            table.require(name, "export takes what rules or compare gave.")
-        write_table(in_words(table.frame), path)
+        write_table(in_words(read_rules(rules).frame), path)
 
     @classmethod
     def restore(cls, contents: storage.Contents, origin: storage.Origin) -> Self:

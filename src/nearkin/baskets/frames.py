@@ -1,5 +1,7 @@
 """Itemsets and rules as frames, and rules in words."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -8,7 +10,9 @@ from nearkin.baskets.itemsets import Itemsets
 from nearkin.baskets.measures import MEASURES, Rules
 from nearkin.baskets.shelf import Shelf
 from nearkin.ragged import Lists
-from nearkin.tables.lists import as_lists
+from nearkin.tables import Reading, Source, Table, open_table
+from nearkin.tables.labels import YES
+from nearkin.tables.lists import as_lists, list_column, read_lists
 
 SORTED_ROWS = 100_000  # a longer result comes in the order of the search, since nobody reads it from the top
 PLAIN_ROWS = 1_000_000  # a longer result has its items in their smallest type, which takes a fraction of the room
@@ -36,6 +40,33 @@ def rules_frame(rules: Rules, labels: pl.Series, *, with_negated: bool = False) 
     columns = {"condition": labeled(rules.conditions, labels), "result": _named(results, labels)}
     columns |= {"negated": pl.Series(is_negated)} if with_negated else {}
     return pl.DataFrame({**columns, "count": rules.counts, **dict(zip(MEASURES, rules.measures, strict=True))})
+
+
+def read_rules(source: Source) -> Table:
+    """Rules as `rules` gives them or as they were exported, with each condition as a list and `negated` as a flag."""
+    table = open_table(source, Reading(missing=()), ["condition", "result"])
+    conditions = list_column(table, "condition")
+    columns = {"condition": read_lists(table, "condition", "|") if conditions is None else conditions}
+    columns |= {"result": table.column("result")}
+    if table.find("negated"):
+        columns["negated"] = table.text("negated").str.to_lowercase().is_in(list(YES)).fill_null(False)
+    figures = {
+        name: cells.cast(pl.Float64, strict=False)
+        for name, cells in table.columns.items()
+        if cells.dtype == pl.String and name in MEASURES
+    }
+    return replace(
+        table,
+        frame=table.frame.rename({table.require(name): name for name in columns}).with_columns(**figures, **columns),
+    )
+
+
+def positive_rules(source: Source) -> Table:
+    table = read_rules(source)
+    is_whole = (pl.col("condition").list.len() > 0) & pl.col("result").is_not_null()
+    return replace(
+        table, frame=table.frame.filter(is_whole & ~pl.col("negated") if "negated" in table.frame else is_whole)
+    )
 
 
 def in_words(rules: pl.DataFrame) -> pl.DataFrame:

@@ -3,16 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from nearkin.arrays import Numbers, order_by, places_in
-from nearkin.errors import NearkinError, counted, notify, quote, quote_some
+from nearkin.errors import NearkinError, counted, listed, notify, quote, quote_some
 from nearkin.files import is_file
-from nearkin.tables import Reading, Table, open_table
-from nearkin.tables.ids import UNKNOWN, Ids, as_ids, id_column
+from nearkin.tables import Reading, Source, Table, open_table
+from nearkin.tables.ids import UNKNOWN, Ids, as_ids, as_mapping, id_column
 from nearkin.tables.labels import Labels, as_text, blanks_of, fold_name
 
 
@@ -20,6 +21,25 @@ def group_columns(given: Any) -> list[str]:
     """The columns of the order lines that `groups` names, unless it is a table of its own."""
     names = [] if is_file(given) else [given] if isinstance(given, str) else given
     return list(names) if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names) else []
+
+
+def _as_table(given: Any, items: Ids) -> Source:
+    """A dictionary may give each item's group, or each group's items, or be a table's columns."""
+    given = as_mapping(given)
+    if not isinstance(given, Mapping):
+        return given
+    if not any(isinstance(value, list | set | range) for value in given.values()):
+        paths = [value if isinstance(value, tuple) else (value,) for value in given.values()]
+        levels = {
+            f"group{place + 1 if place else ''}": as_ids(level) for place, level in enumerate(zip_longest(*paths))
+        }
+        return pl.DataFrame({"item": as_ids(given), **levels})
+    if sum((items.find(as_ids(value)) != UNKNOWN).all() for value in given.values()) < 2:
+        return given
+    pairs = [(item, group) for group, members in given.items() for item in listed(members)]
+    return pl.DataFrame(
+        {name: as_ids(cells) for name, cells in zip(("item", "group"), zip(*pairs, strict=True), strict=True)}
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +52,7 @@ class Hierarchy:
     @classmethod
     def read(cls, given: Any, items: Ids, column: str, reading: Reading) -> Self:
         """From a table of its own, in which `column` or else the one that has most of the items names them."""
-        if isinstance(given, Mapping) and all(isinstance(group, str) for group in given.values()):
-            given = pl.DataFrame({"item": as_ids(given), "group": list(given.values())})
-        table = open_table(given, Reading(encoding=reading.encoding), [column])
+        table = open_table(_as_table(given, items), Reading(encoding=reading.encoding), [column])
         found = {name: items.find(id_column(table, name)) for name in table.columns}
         key = max(found, key=lambda name: (len(np.unique(found[name][found[name] != UNKNOWN])), name == column))
         if (found[key] == UNKNOWN).all() or table.frame.width < 2:

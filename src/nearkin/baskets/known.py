@@ -1,25 +1,22 @@
 """Rules that the user knows already, and the others that merely follow from them."""
 
 import math
-import os
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from nearkin.arrays import Flags, Floats, Numbers
 from nearkin.baskets.counting import count_sets
+from nearkin.baskets.frames import positive_rules
 from nearkin.baskets.measures import P_VALUE, Rules
 from nearkin.baskets.shelf import Shelf
 from nearkin.baskets.significance import LEVEL, log_corrections
 from nearkin.errors import NearkinError, notify, quote, quote_some
 from nearkin.files import is_file
 from nearkin.ragged import NO_WEIGHTS, Lists
-from nearkin.tables import Reading, open_table
 from nearkin.tables.ids import UNKNOWN, as_ids
-from nearkin.tables.lists import read_lists
 
 ARROW = "=>"
 
@@ -31,7 +28,10 @@ class Known(NamedTuple):
 
 def read_known(shelf: Shelf, given: Any) -> tuple[Known, ...]:
     """From pairs of a condition and a result, texts such as `paint|tape=>brushes`, or tables of rules."""
-    is_one = isinstance(given, str | os.PathLike) or hasattr(given, "columns")
+    is_pair = isinstance(given, tuple) and len(given) == 2 and not isinstance(given[1], list | tuple)
+    is_one = (is_pair and not any(ARROW in str(side) for side in given)) or not isinstance(
+        given, list | tuple | set | None
+    )
     pairs = [pair for one in ([given] if is_one else given or ()) for pair in _pairs(one)]
     known, strangers = [], list[Any]()
     for condition, result in pairs:
@@ -54,11 +54,7 @@ def _pairs(given: Any) -> Iterable[Sequence[Any]]:
         return [given]
     if not (hasattr(given, "columns") or is_file(given)):
         raise NearkinError(f'The known rule {quote(given)} is no file or pair. Write it as "paint{ARROW}brushes".')
-    table = open_table(given, Reading(), ["condition", "result"])
-    rules = pl.DataFrame({"condition": read_lists(table, "condition", "|"), "result": table.text("result")})
-    if table.find("negated"):
-        rules = rules.filter(table.text("negated").str.to_lowercase() != "true")
-    return rules.drop_nulls().rows()
+    return positive_rules(given).frame.select("condition", "result").rows()
 
 
 def follow_from(shelf: Shelf, rules: Rules, known: Sequence[Known]) -> Flags:

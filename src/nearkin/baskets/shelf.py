@@ -78,7 +78,7 @@ class Shelf:
         numbers = self.labels.find(given) if len(given) else np.zeros(0, np.int32)
         if (numbers == UNKNOWN).any():
             raise NearkinError(
-                f"{option} names {quote_some(given.filter(numbers == UNKNOWN))}, which no basket has. "
+                f"{option} names {quote_some(given.filter(numbers == UNKNOWN))}, which no basket has at this level. "
                 f"The commonest items are {quote_some(self.labels.values.head(3))}."
             )
         return np.unique(numbers)

@@ -9,19 +9,19 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from nearkin.baskets.forms import Form, is_basket
+from nearkin.baskets.forms import Form
 from nearkin.baskets.frames import rules_frame
 from nearkin.baskets.hierarchy import Hierarchy, group_columns
-from nearkin.baskets.intake import MOMENTS, read_orders
-from nearkin.baskets.levels import ALL, AUTO, Level, entries_of, level_of, rolled_up, shelf_of
+from nearkin.baskets.intake import read_orders
+from nearkin.baskets.levels import ALL, AUTO, Level, level_of, rolled_up, shelf_of
 from nearkin.baskets.orders import Orders
 from nearkin.baskets.rules import significant_rules
 from nearkin.baskets.shelf import Shelf
 from nearkin.baskets.suggesting import Adviser, usable_rules
 from nearkin.baskets.summary import Summary, by_customer, summarize
 from nearkin.errors import NearkinError, counted, notify, quote, quote_some
-from nearkin.ragged import NO_WEIGHTS, Lists
-from nearkin.tables import Reading, Source, Table
+from nearkin.tables import Source, Table
+from nearkin.tables.headers import HEAD_ROWS
 from nearkin.tables.ids import UNKNOWN
 from nearkin.tables.labels import fold, fold_name
 
@@ -43,6 +43,8 @@ class Store:
         orders, _, rows = read_orders(table, form, virtual)
         if not len(orders.which):
             raise NearkinError(f"{table.name} has no items.")
+        if len(orders.which) == orders.count > HEAD_ROWS and not is_by_customer:
+            notify(f"Each basket of {table.name} has one item. {form.describe()} If that is wrong, name its columns.")
         if is_by_customer:
             if orders.customers is None or (orders.customers.numbers == UNKNOWN).all():
                 raise NearkinError("A basket for each customer needs their ids. Name the column with --customer.")
@@ -54,7 +56,7 @@ class Store:
                 raise NearkinError(f"There is no file {quote(levels[0])}, and only order lines have columns of groups.")
             lines = table if rows is None else replace(table, frame=table.frame[rows])
             hierarchy = Hierarchy.of(lines, levels, orders.which, orders.items)
-        elif groups is not None:
+        elif groups is not None and not (isinstance(groups, list | tuple) and not groups):
             hierarchy = Hierarchy.read(groups, orders.items, str(form.item), table.reading)
         return cls(orders, form, hierarchy, is_by_customer)
 
@@ -70,7 +72,7 @@ class Store:
                 self.orders, rolled_up(self.orders, self.hierarchy, least, self.is_by_customer), self.is_by_customer
             )
         if level not in self._shelves:
-            self._shelves[level] = shelf_of(self.orders, self._level(level), self.is_by_customer)
+            self._shelves[level] = shelf_of(self.orders, self.level(level), self.is_by_customer)
         return self._shelves[level]
 
     def how(self) -> list[str]:
@@ -85,7 +87,7 @@ class Store:
         if level in (ALL, AUTO):
             raise NearkinError("A customer's shares add up within one level. Name one of the groups' columns.")
         coarsest = self.hierarchy.table.columns[-1] if self.hierarchy else None
-        return by_customer(self.orders, self._level(level or coarsest))
+        return by_customer(self.orders, self.level(level or coarsest))
 
     def virtual_item(self, shelf: Shelf, column: str, value: object) -> int:
         name = next((name for name in self.orders.traits if fold_name(name) == fold_name(column)), None)
@@ -93,7 +95,7 @@ class Store:
             raise NearkinError(f"To compare by {quote(column)}, read the baskets with virtual={quote(column)}.")
         values = self.orders.traits[name].values.values
         for text in values:
-            if fold(str(value)) in (fold(text), text.lstrip("0")):
+            if fold(str(value)).zfill(2) == fold(text).zfill(2):  # hours have two digits
                 return int(shelf.numbers(f"{name}={text}", "compare")[0])
         raise NearkinError(f"No order has {quote(value)} as its {quote(name)}. There are {quote_some(values)}.")
 
@@ -113,39 +115,6 @@ class Store:
         results = shelf.labels.find(rules["result"])
         return Adviser.of(rules.filter((results == UNKNOWN) | ~shelf.is_virtual[results]))
 
-    def suggest(self, baskets: Any, n: int, reading: Reading) -> tuple[Table, pl.DataFrame]:
-        """The table that was asked with, and the suggestions."""
-        is_one = (
-            is_basket(baskets)
-            and not hasattr(baskets, "columns")
-            and not any(isinstance(one, dict) or is_basket(one) for one in baskets)
-        )
-        table = self.form.open([baskets] if is_one else baskets, reading, is_later=True)
-        form = self.form.again(table)
-        traits = [name for name in self.orders.traits if table.find(name) or (form.time and fold_name(name) in MOMENTS)]
-        orders, firsts, _ = read_orders(table, replace(form, customer=None, price=None), traits)
-        known, adviser = self.orders.items.find(orders.items.values), self.adviser
-        level = self._level(self.rules_level)
-        if level is not None:
-            level = level._replace(nodes=np.where(known == UNKNOWN, np.int32(UNKNOWN), level.nodes[:, known]))
-        labels, owners, items = entries_of(orders, level, with_virtual=True)
-        strangers = orders.items.values.filter(
-            (known == UNKNOWN) & (adviser.items.find(orders.items.values) == UNKNOWN)
-        )
-        if len(strangers):
-            notify(f"No past basket has {quote_some(strangers)}.")
-        items = adviser.items.find(labels)[items]
-        held = Lists.grouped(owners[items != UNKNOWN], orders.count, items[items != UNKNOWN], NO_WEIGHTS)
-        order = firsts.argsort()
-        whose, suggestions = adviser.suggest(held.take(order), n)
-        rows = firsts[order][whose]
-        if is_one:
-            return table, suggestions
-        names = [table.columns[str(name)][rows] for name in form.order] or [pl.Series("row", rows)]
-        return table, pl.DataFrame([names[0].alias("order"), *names[1:]] if len(form.order) == 1 else names).hstack(
-            suggestions
-        )
-
     def stored(self) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
         settings, tables = self.orders.stored()
         tables |= {"rules": self.adviser.rules} | ({"groups": self.hierarchy.table} if self.hierarchy else {})
@@ -158,8 +127,8 @@ class Store:
         hierarchy = (
             Hierarchy(orders.items, tables["groups"][np.arange(len(orders.items))]) if "groups" in tables else None
         )
-        form = replace(form, order=tuple(form.order), others=tuple(form.others))
+        form = replace(form, order=tuple(form.order), others=tuple(form.others), spread=tuple(form.spread))
         return cls(orders, form, hierarchy, settings["by"] == "customer", tables["rules"], settings["level"])
 
-    def _level(self, name: str | None) -> Level | None:
+    def level(self, name: str | None) -> Level | None:
         return None if name is None else level_of(self.hierarchy, name)

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Integers, Numbers, starts_of
+from nearkin.baskets.frames import positive_rules
 from nearkin.compiled import kernel
 from nearkin.errors import NearkinError
 from nearkin.ragged import NO_WEIGHTS, Lists, tally
-from nearkin.tables import Reading, open_table
 from nearkin.tables.ids import Ids
 from nearkin.tables.labels import as_text
-from nearkin.tables.lists import flattened, list_column, read_lists
+from nearkin.tables.lists import flattened
 from nearkin.tables.roles import read_amounts
 from nearkin.threads import map_in_blocks
 
@@ -24,14 +24,9 @@ MOST_LINES = 100_000_000
 
 def usable_rules(given: Any) -> pl.DataFrame:
     """The positive rules of a table, the surest first."""
-    table = open_table(given, Reading(), ["condition", "result", *SHOWN])
-    conditions = list_column(table, "condition")
-    conditions = read_lists(table, "condition", "|") if conditions is None else conditions
-    rules = pl.DataFrame({"condition": conditions, "result": table.column("result")})
-    rules = rules.with_columns(**{name: read_amounts(table, name) for name in SHOWN}).cast({"count": pl.Int64})
-    if table.find("negated"):
-        rules = rules.filter(table.text("negated").str.to_lowercase() != "true")
-    rules = rules.filter(pl.col("condition").list.len() > 0).drop_nulls("result")
+    table = positive_rules(given)
+    rules = table.frame.select("condition", "result", **{name: pl.Series(read_amounts(table, name)) for name in SHOWN})
+    rules = rules.cast({"count": pl.Int64}, strict=False)
     return rules.sort(-pl.col("confidence"), pl.col("condition").list.len(), -pl.col("lift"), maintain_order=True)
 
 

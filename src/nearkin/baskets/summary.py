@@ -51,8 +51,8 @@ def summarize(orders: Orders, shelf: Shelf, how: list[str]) -> Summary:
     }
     sentences = [f"{counted(len(shelf), 'order')} of {counted(len(shelf.counts), 'item')}.", *how]
     sentences.append(f"An order has {_typical(sizes, '.3g')} items.")
-    if orders.values is not None:
-        values = np.bincount(orders.owners, orders.values, orders.count)
+    values = np.zeros(0) if orders.values is None else np.bincount(orders.owners, orders.values, orders.count)
+    if len(values := values[~np.isnan(values)]):
         figures["order_value"] = float(values.mean())
         sentences.append(f"It is worth {_typical(values, ',.2f')}.")
     if orders.customers and len(people := by_customer(orders, None)):
@@ -91,7 +91,9 @@ def by_customer(orders: Orders, level: Level | None) -> pl.DataFrame:
         raise NearkinError("These baskets have no customers. Name their column with --customer.")
     ids, whose = orders.customers
     lines = pl.DataFrame({"who": whose[orders.owners], "order": orders.owners, "item": orders.which})
-    lines = lines.with_columns(value=1.0 if orders.values is None else orders.values).filter(pl.col("who") != UNKNOWN)
+    lines = lines.with_columns(value=1.0 if orders.values is None else np.nan_to_num(orders.values)).filter(
+        pl.col("who") != UNKNOWN
+    )
     people = (
         lines.group_by("who")
         .agg(orders=pl.n_unique("order"), breadth=pl.n_unique("item"), spending=pl.sum("value"))

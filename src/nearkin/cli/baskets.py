@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from nearkin import Baskets
 
 JOB = "baskets"
+TABLE_ENDINGS = ".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".jsonl", ".gz"
 ON_A_SCREEN = "rule", "count", "confidence", "lift", "leverage"
 
 Orders = Annotated[str, Argument(metavar="ORDERS", help='Order lines, baskets or a .kin file; "-" is standard input.')]
@@ -125,7 +126,7 @@ def rules(orders: Orders, out: Out = None, *, choice: Choice, source: Source, re
         say(f"Saved {counted(len(found), 'rule')} to {out}.")
         return
     if found.is_empty() and choice.keep != "all":
-        say("No rule stands out from chance. To see them regardless, add --keep all.")
+        say("No rule both fits the options and stands out from chance. --keep all drops the second demand.")
     _deliver_rules(found, out)
 
 
@@ -162,10 +163,12 @@ def suggest(
 ) -> None:
     """List what should be in a basket but is not, each with its rule."""
     check_files(out, [orders, *items])
-    are_many = len(items) == 1 and (items[0] == "-" or is_file(items[0]))
-    deliver(
-        _recall(orders, out, source, reading).suggest(items[0] if are_many else items, n, **reading.keywords()), out
-    )
+    are_many = len(items) == 1 and (items[0] == "-" or is_file(items[0]) or Path(items[0]).suffix in TABLE_ENDINGS)
+    columns: dict[str, Any] = {"order": source.order, "item": source.item}
+    if is_saved(orders):  # which knows its own columns, so these name those of the baskets asked about
+        source = replace(source, order=None, item=None)
+    baskets = _recall(orders, out, source, reading)
+    deliver(baskets.suggest(items[0] if are_many else items, n, **columns, **reading.keywords()), out)
 
 
 COMMANDS = summary, itemsets, rules, suggest, compare, customers

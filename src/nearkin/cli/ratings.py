@@ -29,7 +29,9 @@ Profile = Annotated[
 class Learning(Group):
     """The options of `Recommender.learn`."""
 
-    user: Annotated[str | None, Option(metavar="COLUMN", help="The people. With a .kin file, one of them.")] = None
+    user: Annotated[list[str] | None, Option(metavar="COLUMN", help="The people. With a .kin file, some of them.")] = (
+        None
+    )
     item: Annotated[str | None, Option(metavar="COLUMN", help="The items. With a .kin file, one of them.")] = None
     rating: Annotated[str | None, Option(metavar="COLUMN", help="The ratings; none for purchases.")] = None
     time: Annotated[str | None, Option(metavar="COLUMN", help="When each was given.")] = None
@@ -44,12 +46,17 @@ class Learning(Group):
     within: Annotated[float | None, Option(metavar="DISTANCE", help="The greatest distance of a neighbor.")] = None
     min_overlap: Annotated[int | None, Option(metavar="N", help="The fewest items that a neighbor shares.")] = None
 
+    def one_user(self) -> str | None:
+        if self.user and len(self.user) > 1:
+            raise NearkinError("--user can be given only once here.")
+        return self.user[0] if self.user else None
+
     def keywords(self) -> dict[str, Any]:
         try:
             scale = self.scale and tuple(map(float, self.scale.replace(",", ":").split(":")))
         except ValueError:
             raise NearkinError(f"Cannot read --scale {quote(self.scale)}. Write it as 1:5.") from None
-        return super().keywords() | {"scale": scale}
+        return super().keywords() | {"scale": scale, "user": self.one_user()}
 
 
 @with_groups
@@ -81,8 +88,7 @@ def predict(
     reading: Reading,
 ) -> None:
     """Predict the rating of each pair of a user and an item."""
-    check_files(out, [ratings, pairs])
-    deliver(_recall(ratings, learning, reading).predict(pairs, **reading.keywords()), out)
+    deliver(_recall(ratings, learning, reading, out, pairs).predict(pairs, **reading.keywords()), out)
 
 
 @with_groups
@@ -100,10 +106,9 @@ def recommend(
     reading: Reading,
 ) -> None:
     """List the best unseen items for each person."""
-    check_files(out, [ratings])
     if is_saved(ratings) and learning.user is not None:
-        users, learning = [*(users or ()), learning.user], replace(learning, user=None)
-    tastes = _recall(ratings, learning, reading)
+        users, learning = [*(users or ()), *learning.user], replace(learning, user=None)
+    tastes = _recall(ratings, learning, reading, out)
     asked = {"users": users or None, "profile": _profile(tastes, profile), "exclude": exclude, "among": among}
     deliver(tastes.recommend(n, **asked, reasons=reasons), out)
 
@@ -111,8 +116,7 @@ def recommend(
 @with_groups
 def starters(ratings: Ratings, n: Count = 20, out: Out = None, *, learning: Learning, reading: Reading) -> None:
     """List what a newcomer should rate first."""
-    check_files(out, [ratings])
-    deliver(_recall(ratings, learning, reading).starters(n), out)
+    deliver(_recall(ratings, learning, reading, out).starters(n), out)
 
 
 @with_groups
@@ -128,11 +132,10 @@ def similar(
     reading: Reading,
 ) -> None:
     """List the people most like one, or the items most like one."""
-    check_files(out, [ratings])
     user, item, learning = _pair(ratings, None if items else id, id if items else None, learning)
     if sum(asked is not None for asked in (user, item, profile)) != 1 or (items and item is None):
         raise NearkinError("Name one user, or one item with --items, or give a --profile.")
-    tastes = _recall(ratings, learning, reading)
+    tastes = _recall(ratings, learning, reading, out)
     if item is not None:
         deliver(tastes.similar_items(item, n), out)
     else:
@@ -151,9 +154,8 @@ def explain(
     reading: Reading,
 ) -> None:
     """Say which rated items and similar people are behind a prediction. With -o, write every part."""
-    check_files(out, [ratings])
     user, item, learning = _pair(ratings, *((None, who) if profile and what is None else (who, what)), learning)
-    tastes = _recall(ratings, learning, reading)
+    tastes = _recall(ratings, learning, reading, out)
     explanation = tastes.explain(user, item, profile=_profile(tastes, profile))
     print(explanation)
     if out is not None:
@@ -172,8 +174,9 @@ def evaluate(
     reading: Reading,
 ) -> None:
     """Judge the predictions and the lists, beside popularity. With -o, write the metrics as a table."""
-    check_files(out, [ratings, test or ""])
-    deliver_metrics(_recall(ratings, learning, reading).evaluate(test, split=split, n=n, **reading.keywords()), out)
+    deliver_metrics(
+        _recall(ratings, learning, reading, out, test).evaluate(test, split=split, n=n, **reading.keywords()), out
+    )
 
 
 def rate(
@@ -213,7 +216,11 @@ def info(saved: Saved) -> None:
 COMMANDS = learn, predict, recommend, starters, rate, similar, explain, evaluate, add, forget, info
 
 
-def _recall(ratings: str, learning: Learning, reading: Reading) -> "Recommender":
+def _recall(
+    ratings: str, learning: Learning, reading: Reading, out: Path | None = None, other: str | None = None
+) -> "Recommender":
+    """The recommender that a question is put to, once the quick checks have passed."""
+    check_files(out, list(filter(None, (ratings, other, learning.names))))
     if is_saved(ratings):
         return load_as(JOB, ratings, learning.given())  # type: ignore[no-any-return]
     tastes = nearkin.Recommender.learn(ratings, **learning.keywords(), **reading.keywords())
@@ -225,7 +232,7 @@ def _recall(ratings: str, learning: Learning, reading: Reading) -> "Recommender"
 def _pair(ratings: str, user: str | None, item: str | None, learning: Learning) -> tuple[Any, Any, Learning]:
     """A .kin file knows its columns, so there --user and --item name one of each."""
     if is_saved(ratings) and user is None:
-        user, learning = learning.user, replace(learning, user=None)
+        user, learning = learning.one_user(), replace(learning, user=None)
     if is_saved(ratings) and item is None:
         item, learning = learning.item, replace(learning, item=None)
     return user, item, learning

@@ -41,7 +41,7 @@ def check_files(out: Path | None, inputs: Sequence[str]) -> None:
 def load_as(job: str, path: str | Path, given: Sequence[str] = ()) -> Any:
     """What a file holds, if it is of this job. `given` are any options for learning, which come too late."""
     if given:
-        raise NearkinError(f"{path} is already learned, so {', '.join(given)} cannot apply. Learn again to change it.")
+        raise NearkinError(f"{path} is already learned, so {', '.join(given)} cannot apply. Learn again from a table.")
     loaded = nearkin.load(path)
     if job != loaded.JOB:
         raise NearkinError(f'{path} holds {loaded.JOB}, for which the commands start with "{COMMANDS[loaded.JOB]}".')

@@ -1,7 +1,7 @@
 """Collaborative filtering: what a person would like, from what they and others have rated or bought.
 
-Reading: `layout` finds the columns and `intake` reads the `opinions`. The `ledger` keeps everyone's profile, and
-takes changes at once.
+Reading: `layout` and `sheets` find the columns, and `intake` reads the `opinions`. The `ledger` keeps everyone's
+profile, and takes changes at once.
 
 Learning: the `baseline` explains what it can by how each person and item leans. `likeness` finds similar items, and
 the `crowd` similar people. `blending` weighs the two for a prediction, and `leads` learns which items lead to which.

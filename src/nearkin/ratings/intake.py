@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Floats, Integers, Numbers
-from nearkin.errors import NearkinError, counted, notify, quote
+from nearkin.errors import NearkinError, counted, notify, quote, quote_some
 from nearkin.ratings.layout import Layout
 from nearkin.ratings.scale import MARKS_FOR_NONE
+from nearkin.ratings.sheets import MARGINS, rated_columns
 from nearkin.tables import Reading, Table
-from nearkin.tables.grid import FEW_COLUMNS
+from nearkin.tables.headers import FEW_COLUMNS
 from nearkin.tables.ids import UNKNOWN, as_ids, id_column
-from nearkin.tables.labels import as_text
+from nearkin.tables.labels import as_text, fold_name
 from nearkin.tables.numbers import read_numbers
 from nearkin.tables.roles import read_times
 
@@ -28,14 +29,16 @@ class Rows:
     times: Floats | None = None
     source: str | None = None  # the table's name
     lines: Integers | None = None  # each one's row in it, where that is not its own place
+    dayfirst: bool | None = None
 
     @classmethod
-    def read(cls, table: Table, layout: Layout) -> Self:
+    def read(cls, table: Table, layout: Layout, dayfirst: bool | None = None, *, needs_time: bool = False) -> Self:
+        """`dayfirst` is how earlier tables wrote their dates."""
         if layout.wide:
             return cls._read_sheet(table, layout)
         people, items = (id_column(table, str(name)) for name in (layout.user, layout.item))
-        times = None if layout.time is None else read_times(table, str(layout.time))
-        rows = cls(people, items, np.broadcast_to(1.0, len(table)), times, table.name)
+        times, dayfirst = _times(table, layout, dayfirst, needs_time)
+        rows = cls(people, items, np.broadcast_to(1.0, len(table)), times, table.name, dayfirst=dayfirst)
         if layout.rating is None:
             return rows
         rated = rows._rated(table, str(layout.rating))
@@ -83,33 +86,51 @@ class Rows:
             kept if self.lines is None else self.lines[kept],
         )
         ratings = cells.values.drop_nulls().cast(pl.Float64).to_numpy()
-        return type(self)(self.people[kept], self.items[kept], ratings, times, self.source, lines)
+        return type(self)(self.people[kept], self.items[kept], ratings, times, self.source, lines, self.dayfirst)
 
     @classmethod
     def _read_sheet(cls, table: Table, layout: Layout) -> Self:
         """The cells are stacked into one column, so that one spelling of numbers holds for them all."""
-        names = [name for name in table.columns if name != layout.user]
-        columns = [id_column(table, name) for name in names]
-        if not all(cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null) for cells in columns):
-            columns = [as_text(cells.cast(pl.Int8) if cells.dtype == pl.Boolean else cells) for cells in columns]
-        else:
-            columns = [cells.cast(pl.Float64) for cells in columns]
-        if layout.user is None and _counts_the_others(table, columns):
+        titles = str(layout.user or layout.item) if layout.user or layout.item else None
+        names = rated_columns(table, titles)
+        if others := [name for name in table.columns if name not in {titles, *names}]:
+            notify(f"Left out {quote_some(others)} of {table.name}, as text, times or totals.")
+        columns = [cells.cast(pl.Int8) if cells.dtype == pl.Boolean else cells for cells in table.frame[names]]
+        is_text = any(cells.dtype == pl.String for cells in columns)
+        columns = [as_text(cells) if is_text else cells.cast(pl.Float64) for cells in columns]
+        if titles is None and _counts_the_others(table, columns):
             notify(f"The first column of {table.name} counts each row's ratings, and was left out.")
             names, columns = names[1:], columns[1:]
-        filled = [cells.is_not_null().arg_true().to_numpy() for cells in columns]
+        if not columns:
+            raise NearkinError(f"{table.name} has no column of numbers to take for ratings.")
+        down, is_rated = _names_of_rows(table, titles), np.ones(len(table), np.bool_)
+        if down.dtype == pl.String and len(down) > 2 and fold_name(down[-1] or "") in MARGINS:
+            notify(f"The last row of {table.name}, {quote(down[-1])}, was left out as a row of totals.")
+            is_rated[-1] = False
+        filled = [np.flatnonzero(cells.is_not_null().to_numpy() & is_rated) for cells in columns]
         lines = np.concatenate(filled).astype(np.int64)
-        labels = pl.Series(names) if table.reading.header is not False else pl.int_range(1, len(names) + 1, eager=True)
-        items = labels[np.arange(len(names)).repeat(list(map(len, filled)))]
-        rows = cls(_people_of(table, layout)[lines], items, np.zeros(0), None, table.name, lines)
-        stacked = pl.concat([cells.drop_nulls() for cells in columns], rechunk=True)
+        across = pl.Series(names) if table.reading.header is not False else pl.int_range(1, len(names) + 1, eager=True)
+        pair = down[lines], across[np.arange(len(names)).repeat(list(map(len, filled)))]
+        rows = cls(*(pair[::-1] if layout.item else pair), np.zeros(0), None, table.name, lines)
+        stacked = pl.concat([cells[kept] for cells, kept in zip(columns, filled, strict=True)], rechunk=True)
         return rows._rated(Table(stacked.to_frame("rating"), table.name, table.reading), "rating")
 
 
-def _people_of(table: Table, layout: Layout) -> pl.Series:
-    if layout.user is not None:
-        return id_column(table, str(layout.user))
+def _names_of_rows(table: Table, column: str | None) -> pl.Series:
+    if column is not None:
+        return id_column(table, column)
     return as_ids(range(1, len(table) + 1) if table.pandas_index is None else table.pandas_index)
+
+
+def _times(table: Table, layout: Layout, history: bool | None, is_asked: bool) -> tuple[Floats | None, bool | None]:
+    """Times that nobody asked for, and that settle no repeated pair, are no reason to refuse a table."""
+    try:
+        return read_times(table, str(layout.time), history) if layout.time else (None, None)
+    except NearkinError as error:
+        if is_asked or table.frame.select(str(layout.user), str(layout.item)).is_duplicated().any():
+            raise
+        notify(f"The times were left out. {error}")
+        return None, None
 
 
 def _counts_the_others(table: Table, columns: list[pl.Series]) -> bool:

@@ -79,6 +79,11 @@ class Ledger:
         profiles, times = opinions.profiles(len(self.people), len(self.items))
         return type(self)(self.people, self.items, profiles, times, tally(profiles.items, len(self.items)))
 
+    def contradictions(self, given: Opinions) -> int:
+        """How many of some ratings, whose pairs a settled ledger has, differ from those that stand."""
+        pairs, asked = (one.people.astype(np.int64) << 32 | one.items for one in (Opinions.of(self.sorted), given))
+        return int((self.sorted.weights[pairs.searchsorted(asked)] != given.ratings).sum())
+
     def where(self, kept: Flags) -> Self:
         """Some of the ratings of a settled ledger."""
         profiles, times = self.sorted.where(kept), None if self.times is None else self.times[kept]

@@ -15,10 +15,11 @@ from nearkin.ratings.method import Askers
 from nearkin.ratings.model import Model
 from nearkin.ratings.opinions import Opinions
 from nearkin.tables import Table
-from nearkin.tables.ids import UNKNOWN, Ids, as_ids
+from nearkin.tables.ids import UNKNOWN, Ids, as_ids, as_mapping
 from nearkin.tables.labels import as_text
 
 MOST_LINES = 100_000_000
+MOST_REASONS = 20
 
 
 class Audience(NamedTuple):
@@ -69,7 +70,7 @@ def learned_item(model: Model, item: Any) -> int:
 
 
 def predictions(model: Model, table: Table) -> pl.DataFrame:
-    layout, ledger = model.layout.again(table, rated=False), model.ledger
+    layout, ledger = model.layout.again(table, model.ledger.items, rated=False), model.ledger
     rows = Rows.read(table, layout.pairs)
     (everyone, people), (everything, items) = ledger.people.extended(rows.people), ledger.items.extended(rows.items)
     rows.check_ids(people, "user")
@@ -79,6 +80,8 @@ def predictions(model: Model, table: Table) -> pl.DataFrame:
     fallback = "the user's average" if model.method.scale else "a score of 0"
     _report(everything, items[items >= model.method.items], "item", f"not learned, and got {fallback}")
     predicted = answers.predict(model.method, np.where(people < len(ledger.people), people, UNKNOWN), items)
+    if "prediction" in (layout.user, layout.item):
+        raise NearkinError(f'The result would have two columns named "prediction". Rename that of {table.name}.')
     names = [model.names.of(rows.items)] if model.names and "name" not in layout.columns else []
     pair = (table.columns[str(name)] for name in (layout.user, layout.item))
     return pl.DataFrame([*pair, *names, pl.Series("prediction", predicted)])
@@ -88,6 +91,8 @@ def recommendations(model: Model, audience: Audience, n: int, exclude: Any, amon
     method, askers = model.method, audience.askers
     if len(askers.people) * min(n, method.items) > MOST_LINES:
         raise NearkinError(f"That could be over {MOST_LINES:,} lines. Ask for fewer items, or fewer users at a time.")
+    if reasons > MOST_REASONS:
+        raise NearkinError(f"reasons can be at most {MOST_REASONS}. explain lists them all.")
     allowed = np.ones(method.items, np.bool_) if among is None else _flags(model, among, "among")
     if exclude is not None:
         allowed &= ~_flags(model, exclude, "exclude")
@@ -156,6 +161,7 @@ def _reasons(model: Model, askers: Askers, best: Lists, count: int) -> dict[str,
 
 
 def _read_profile(model: Model, profile: Any) -> Lists:
+    profile = as_mapping(profile) if model.method.scale else profile
     scale, is_rated = model.method.scale, isinstance(profile, Mapping)
     if scale and not is_rated:
         raise NearkinError('A profile gives a rating for each item, as in {"Alien": 4, "Heat": 2}.')

@@ -27,6 +27,7 @@ class Model:
     method: Method
     layout: Layout  # of the table that it was learned from
     missing: tuple[str, ...] | None  # how that table wrote a blank
+    dayfirst: bool | None  # and its dates
     names: Names | None
 
     @property
@@ -48,7 +49,12 @@ class Model:
         rows.check_ids(whose, "user")
         rows.check_ids(which, "item")
         scale = scale and scale.covering(rows.ratings, rows.where)
-        ledger = old.with_opinions(people, items, Opinions(whose, which, rows.ratings, rows.times))
+        news = Opinions(whose, which, rows.ratings, rows.times)
+        if rows.times is not None and old.times is None:  # the times can only order these among themselves
+            news = news.take(rows.times.argsort(kind="stable"))._replace(times=None)
+        ledger = old.with_opinions(people, items, news)
+        if scale and news.times is not None and (outdated := ledger.contradictions(news)):
+            notify(f"Left out {counted(outdated, 'rating')} of {rows.source} that the same person later gave anew.")
         seating = self.method.seating if ledger.sorted is old.sorted else Seating()
         return replace(self, method=replace(self.method, ledger=ledger, scale=scale, seating=seating))
 
@@ -79,7 +85,12 @@ class Model:
         }
         if self.names:
             tables["names"] = pl.DataFrame({"id": self.names.items.values, "name": self.names.names})
-        settings = {"layout": asdict(self.layout), "missing": self.missing, "baseline": baseline}
+        settings = {
+            "layout": asdict(self.layout),
+            "missing": self.missing,
+            "dayfirst": self.dayfirst,
+            "baseline": baseline,
+        }
         return settings | {"scale": method.scale and asdict(method.scale), **method.settings()}, tables
 
     @classmethod
@@ -97,7 +108,13 @@ class Model:
             seating=Seating(),
         )
         names = Names(Ids(tables["names"]["id"]), tables["names"]["name"]) if "names" in tables else None
-        return cls(method, Layout(**settings["layout"]), settings["missing"] and tuple(settings["missing"]), names)
+        return cls(
+            method,
+            Layout(**settings["layout"]),
+            settings["missing"] and tuple(settings["missing"]),
+            settings["dayfirst"],
+            names,
+        )
 
 
 def first_ledger(rows: Rows, is_rated: bool) -> Ledger:

@@ -1,15 +1,17 @@
 """The names of items, to show beside their ids."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from nearkin.errors import NearkinError, notify, quote
+from nearkin.ratings.sheets import is_numeric
 from nearkin.tables import Reading, Source, open_table
-from nearkin.tables.ids import UNKNOWN, Ids, as_ids, gathered, id_column
+from nearkin.tables.headers import FEW_COLUMNS
+from nearkin.tables.ids import UNKNOWN, Ids, as_ids, as_mapping, gathered, id_column
 from nearkin.tables.labels import as_text
 from nearkin.tables.roles import ITEMS, recognized
 
@@ -26,16 +28,22 @@ class Names:
     @classmethod
     def read(cls, source: Source, column: str, reading: Reading, rated: Ids) -> Self:
         """From a table of ids and names, or a dictionary. `column` is what the ratings call their items."""
-        if isinstance(source, Mapping) and all(isinstance(name, str) for name in source.values()):
-            source = pl.DataFrame({"item": as_ids(source), "name": list(source.values())})
-        own = replace(Reading(), encoding=reading.encoding)  # the other options describe the ratings
+        source = as_mapping(source)
+        if isinstance(source, Mapping) and all(np.ndim(name) == 0 for name in source.values()):
+            source = pl.DataFrame({"item": as_ids(source), "name": as_ids(source.values())})
+        own = Reading(encoding=reading.encoding)  # the other options describe the ratings
         table = open_table(source, own, [column, "id", *ITEMS, *TITLES], bare=True)
         if table.frame.width < 2:
             raise NearkinError(f"{table.name} needs a column of items and one of their names.")
-        title = recognized(table, TITLES, [table.find(column)])
-        key = recognized(table, [column] * (table.reading.header is not False) + ["id", *ITEMS], [title])
-        key = key or next(name for name in table.columns if name != title)
-        title = title or next(name for name in table.columns if name != key)
+        matches = {
+            name: np.count_nonzero(rated.find(id_column(table, name).unique()) != UNKNOWN)
+            for name in table.frame.columns[:FEW_COLUMNS]
+        }
+        key = max(matches, key=lambda name: matches[name])
+        others = [name for name in table.columns if name != key]
+        title = recognized(table, TITLES, [key]) or next(
+            (name for name in others if is_numeric(table, name) is False), others[0]
+        )
         items, numbers = Ids.of(id_column(table, key))
         rows = np.zeros(len(items), np.int64)
         rows[numbers[numbers != UNKNOWN]] = np.flatnonzero(numbers != UNKNOWN)

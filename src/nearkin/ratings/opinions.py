@@ -23,12 +23,14 @@ class Opinions(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Opinions"]) -> Self:
-        """If the first part has times, any later one without them comes after it."""
+        """If the first part has times, any later rating without one comes after it."""
         people, items, ratings = (np.concatenate([part[column] for part in parts]) for column in range(3))
         if (times := parts[0].times) is not None:
             for part in parts[1:]:
                 after = np.nanmax(times, initial=0) + 1 + np.arange(len(part.people))
-                times = np.concatenate([times, after if part.times is None else part.times])
+                times = np.concatenate(
+                    [times, after if part.times is None else np.where(np.isnan(part.times), after, part.times)]
+                )
         return cls(people, items, ratings, times)
 
     def take(self, rows: Integers | Flags) -> Self:

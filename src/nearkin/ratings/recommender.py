@@ -66,8 +66,8 @@ class Recommender:
         """Learn from a table with a row for each rating, or for each person.
 
         Args:
-            user, item, rating, time: Columns, by name or by number from 1. Those left out are recognized, except
-                that naming `user` and `item` but no `rating` means purchases or plays.
+            user, item, rating, time: Columns, by name or by number from 1. Those left out are recognized, unless
+                given as False. Naming `user` and `item` but no `rating` means purchases or plays.
             wide: Whether the table has a row for each person and a column for each item.
             scale: The lowest and highest rating. Any other is then refused.
             names: A table of items and their names, or a dictionary.
@@ -85,16 +85,20 @@ class Recommender:
         layout = Layout(user, item, rating, time, wide)
         source = layout.open(table, how)
         layout = layout.completed(source)
-        rows, is_rated = Rows.read(source, layout), bool(layout.wide) or layout.rating is not None
+        rows, is_rated = (
+            Rows.read(source, layout, needs_time=bool(time)),
+            bool(layout.wide) or layout.rating is not None,
+        )
         if not len(rows.people):
             raise NearkinError(f"{source.name} has no ratings.")
         if scale is not None and not is_rated:
             raise NearkinError("There is a scale but no column of ratings. Name it with --rating.")
         span, ledger = Scale.of(scale, rows.ratings, rows.where) if is_rated else None, first_ledger(rows, is_rated)
-        is_pandas = source.pandas_index is not None
+        is_pandas, dayfirst = source.pandas_index is not None, rows.dayfirst
+        layout = layout if rows.times is not None else replace(layout, time=None)
         del source, rows  # a large file's text takes more room than learning does
         titles = None if names is None else Names.read(names, str(layout.item), how, ledger.items)
-        return cls(Model(learn(ledger, span, rules), layout, how.missing, titles), is_pandas=is_pandas)
+        return cls(Model(learn(ledger, span, rules), layout, how.missing, dayfirst, titles), is_pandas=is_pandas)
 
     def predict(self, pairs: Source, **reading: Unpack[ReadingOptions]) -> Result:
         """A table's user and item columns, and a `prediction` for each row. With no ratings, that is the score."""
@@ -246,4 +250,6 @@ def _open(source: Source, model: Model, options: ReadingOptions) -> Table:
 
 def _read(source: Source, model: Model, options: ReadingOptions) -> Rows:
     table = _open(source, model, options)
-    return Rows.read(table, model.layout.again(table, rated=model.method.scale is not None))
+    return Rows.read(
+        table, model.layout.again(table, model.ledger.items, rated=model.method.scale is not None), model.dayfirst
+    )

@@ -12,7 +12,7 @@ from nearkin.errors import NearkinError, notify, quote
 
 LARGEST = 1e15  # the squares of larger ratings would overflow in float32
 MARKS_FOR_NONE = (99, 999, 9999, -99, -999, -9999)
-_MEND = "Correct it, or name it as a blank with --missing."
+_MEND = "Correct it. In a table, --missing can name it as a blank."
 FAR_OUT = 4  # times the largest of the other ratings
 
 
@@ -30,7 +30,7 @@ class Scale:
         if declared is None:
             _refuse_marks(ratings, where)
             return cls(float(ratings.min()), float(ratings.max()), False).covering(ratings, where)
-        ends = list(declared) if isinstance(declared, Sequence) else []
+        ends = list(declared) if isinstance(declared, Sequence | np.ndarray) else []
         if (
             len(ends) != 2
             or not all(isinstance(end, Real) for end in ends)

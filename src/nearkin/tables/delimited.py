@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,7 +11,8 @@ import polars as pl
 
 from nearkin.errors import NearkinError, counted
 from nearkin.tables.formulas import unguard, unguard_cells
-from nearkin.tables.grid import HEAD_ROWS, MOST_COLUMNS, Heading, count_expected, filled, find_top, is_all_figures, tidy
+from nearkin.tables.grid import MOST_COLUMNS, tidy
+from nearkin.tables.headers import HEAD_ROWS, Heading, count_expected, filled, find_top, is_all_figures, shows_header
 from nearkin.tables.lines import read_lines
 
 SEPARATORS = ",;\t|"
@@ -34,6 +35,7 @@ class _Layout(NamedTuple):
     header: list[str]
     header_lines: int  # lines down to the end of the header
     is_grid: bool  # and not lists of different lengths
+    heading: Heading  # without the names that proved to be values
 
 
 def read_delimited(text: str, name: str, separator: str | None, heading: Heading) -> tuple[pl.DataFrame, str, bool]:
@@ -49,9 +51,9 @@ def read_delimited(text: str, name: str, separator: str | None, heading: Heading
     if head.count("\0") * 10 > len(head):
         raise NearkinError(f"{name} is not a table of text. If it is UTF-16, add --encoding utf-16-le.")
     layout = _likeliest(head, separator, heading)
-    if heading.is_ragged or (heading.is_ragged is None and not heading.is_present and not layout.is_grid):
+    if not layout.is_grid:
         separator = separator or (max(SEPARATORS, key=head.count) if any(map(head.count, SEPARATORS)) else " ")
-        return read_lines(text, separator, heading), separator, False
+        return read_lines(text, name, separator, heading), separator, False
     if layout.separator == _FOR_COLONS:
         text = text.replace(COLONS, _FOR_COLONS)
     if layout.width > MOST_COLUMNS:
@@ -61,7 +63,7 @@ def read_delimited(text: str, name: str, separator: str | None, heading: Heading
         body = _read_irregular(text, layout, name)
     if "'" in text:
         body = unguard_cells(body)
-    frame, has_header = tidy(list(map(unguard, layout.header)), body, name, heading)
+    frame, has_header = tidy(list(map(unguard, layout.header)), body, name, layout.heading)
     return frame, layout.separator, has_header
 
 
@@ -74,8 +76,8 @@ def _records(text: str, separator: str, strict: bool) -> Iterator[tuple[int, lis
 def _likeliest(head: str, separator: str | None, heading: Heading) -> _Layout:
     marks = [separator] if separator else [*SEPARATORS, *[COLONS] * (COLONS in head)]
     layout = max((_lay_out(head, mark, heading) for mark in marks), key=lambda one: one[:4])
-    has_marks = layout.named > 1 or (heading.is_ragged is None and any(map(head.count, marks)))
-    if heading.may_be_spaced and not separator and not has_marks:
+    has_marks = layout.named > 1 or (heading.is_ragged is not False and any(map(head.count, marks)))
+    if heading.is_bare and not separator and not has_marks:
         return max(layout, _lay_out(head, " ", heading), key=lambda one: one[1:3])
     return layout
 
@@ -84,15 +86,24 @@ def _lay_out(head: str, separator: str, heading: Heading) -> _Layout:
     if separator == COLONS:
         head, separator = head.replace(COLONS, _FOR_COLONS), _FOR_COLONS
     lines, rows = zip(*islice(_records(head, separator, strict=False), HEAD_ROWS), strict=True)
+    heading = heading.among(rows)
     place = find_top(rows, heading)
     header = rows[place]
     even = sum(len(row) == len(header) for row in rows[place:])
     named = count_expected(header, heading.expected)
     has_columns = len(filled(header)) > 1 and not (place and heading.is_present and is_all_figures(header))
-    uneven = sum(len(row) != len(header) for row in rows[place:] if filled(row))
-    is_even = has_columns and not uneven and not (place and filled(rows[place - 1]))
-    is_grid = named > 1 or (named == 1 and uneven * 5 < even) or is_even
-    return _Layout(named, has_columns, even, len(header), separator, header, lines[place], is_grid)
+    is_grid = heading.is_ragged is False or _is_grid(rows, place, heading)
+    return _Layout(named, has_columns, even, len(header), separator, header, lines[place], is_grid, heading)
+
+
+def _is_grid(rows: Sequence[list[str]], top: int, heading: Heading) -> bool:
+    """A header shows it. So do rows that are all as long, unless the user has said that they are lists."""
+    lengths = [len(row) == len(rows[top]) for row in rows[top:] if filled(row)]
+    if count_expected(rows[top], heading.expected) > 1:
+        return True
+    if heading.is_present or (heading.is_present is None and shows_header(rows[top], rows[top + 1 :], heading)):
+        return 5 * sum(lengths) > 4 * len(lengths)
+    return not heading.is_ragged and all(lengths) and len(rows[top]) > 1 and not any(map(filled, rows[:top]))
 
 
 def _read_regular(text: str, layout: _Layout) -> pl.DataFrame | None:

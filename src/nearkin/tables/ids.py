@@ -1,5 +1,6 @@
 """Ids of people, items and orders. They are only trimmed, and `42` is `"42"`."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -102,13 +103,29 @@ def as_ids(given: Any) -> pl.Series:
         raise NearkinError("Give ids here, and not a table. Take the table's column of ids.")
     if not isinstance(given, pl.Series):
         values = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
-        values = [value.item() if isinstance(value, np.generic) else value for value in values]
+        if not set(map(type, values)) <= {str, int}:
+            values = list(map(_plain_value, values))
         if len({type(value) for value in values} - {type(None)}) != 1:
             return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
         given = pl.Series(values, strict=False)
     if given.dtype.is_nested() or isinstance(given.dtype, pl.Binary):
         raise NearkinError(f"{quote(given.to_list()[0])} is no id. Give a number or a text.")
     return pl.Series([str(value) for value in given]) if given.dtype == pl.Object else plain(given)
+
+
+def as_mapping(given: Any) -> Any:
+    """A pandas series as the dictionary that it stands for, and anything else as it is."""
+    return given.to_dict() if hasattr(given, "to_dict") and getattr(given, "ndim", 0) == 1 else given
+
+
+def _plain_value(value: Any) -> Any:
+    """NumPy's scalars as Python's, and every kind of missing value as None."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return (
+        None
+        if (isinstance(value, float) and math.isnan(value)) or type(value).__name__ in ("NAType", "NaTType")
+        else value
+    )
 
 
 def _distinct(cells: pl.Series) -> tuple[pl.Series, Numbers]:

@@ -17,6 +17,10 @@ BLANKS = frozenset(
     {"", "?", "na", "n/a", "nan", "null", "<na>", "\\n"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
+YES = frozenset(
+    {"1", "true", "t", "yes", "y", "x", "ja", "oui", "si", "wahr", "vrai", "\N{CHECK MARK}", "\N{HEAVY CHECK MARK}"}
+)
+NO = frozenset({"0", "false", "f", "no", "n", "nein", "non", "falsch", "faux"})
 UNSEEN = -1
 FEW_CELLS = 300  # up to here, a Python loop beats the fixed cost of a Polars query
 

@@ -8,21 +8,23 @@ import polars as pl
 from nearkin.arrays import Floats
 from nearkin.errors import NearkinError, quote
 from nearkin.tables.dates import has_date_shape, read_dates
-from nearkin.tables.grid import numbered
-from nearkin.tables.labels import fold_name
+from nearkin.tables.headers import HEAD_ROWS, numbered
+from nearkin.tables.labels import as_text, fold_name
 from nearkin.tables.numbers import read_numbers
 from nearkin.tables.table import Cells, Table
 
 
 def usual_names(*things: str) -> list[str]:
     """What a column that names such things is often called, the likeliest first."""
-    return [thing + ending for ending in ("id", "no", "number", "code", "", "name", "s") for thing in things]
+    return [thing + ending for ending in ("id", "no", "number", "num", "nr", "code", "", "name") for thing in things]
 
 
 PEOPLE = usual_names("user", "customer", "person", "member", "client", "account", "reader", "viewer", "reviewer")
 ITEMS = usual_names("item", "product", "movie", "film", "book", "song", "track", "artist", "article", "sku", "stock")
-ITEMS += ["isbn", "asin", "title", "description"]
-TIMES = ["timestamp", "time", "datetime", "date", "ratedat", "createdat", "orderdate", "invoicedate"]
+PEOPLE += ["users", "customers"]
+ITEMS += ["items", "products", "movies", "films", "books", "isbn", "asin", "title", "description"]
+TIMES = ["timestamp", "datetime", "date", "orderdate", "invoicedate", "transactiondate", "ratedat", "createdat", "time"]
+EARLIEST_STAMP = 1e8  # seconds since 1970; smaller numbers are taken for times only under such a name
 
 
 def named(table: Table, column: str | int) -> str:
@@ -45,16 +47,29 @@ def recognized(table: Table, usual: Sequence[str], taken: Collection[str | None]
 
 
 def is_dated(table: Table, name: str) -> bool:
-    first = table.text(name).drop_nulls().head(1) if not table.column(name).dtype.is_numeric() else ()
-    return any(map(has_date_shape, first)) or isinstance(table.column(name).dtype, pl.Date | pl.Datetime)
+    cells = table.columns[table.require(name)]
+    first = cells.drop_nulls().head(1) if cells.dtype == pl.String else ()
+    return any(map(has_date_shape, first)) or isinstance(cells.dtype, pl.Date | pl.Datetime)
 
 
-def read_times(table: Table, name: str) -> Floats:
-    """Dates as seconds since 1970, or numbers as they are. A blank is NaN."""
+def holds_times(table: Table, name: str) -> bool:
+    """By its first cell: dates, or seconds since 1970."""
+    if table.columns[name].dtype.is_nested():
+        return False
+    first = (
+        as_text(table.columns[name].head(HEAD_ROWS).drop_nulls().head(1))
+        .str.strip_chars()
+        .cast(pl.Float64, strict=False)
+    )
+    return bool((first >= EARLIEST_STAMP).any()) if first.count() else is_dated(table, name)
+
+
+def read_times(table: Table, name: str, history: bool | None = None) -> tuple[Floats, bool | None]:
+    """Dates as seconds since 1970, or numbers as they are, with NaN for a blank; and whether days came first."""
     if not is_dated(table, name):
-        return read_amounts(table, name)
-    moments = _readable(table, name, read_dates(table, name)[0], "date")
-    return (moments.dt.epoch("us") / 1e6).to_numpy(writable=True)
+        return read_amounts(table, name), None
+    cells, dayfirst = read_dates(table, name, history)
+    return (_readable(table, name, cells, "date").dt.epoch("us") / 1e6).to_numpy(writable=True), dayfirst
 
 
 def read_amounts(table: Table, name: str) -> Floats:

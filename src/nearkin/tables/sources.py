@@ -15,7 +15,8 @@ import polars as pl
 from nearkin.errors import NearkinError
 from nearkin.files import explained
 from nearkin.tables.delimited import read_delimited
-from nearkin.tables.grid import Heading, check_distinct
+from nearkin.tables.grid import check_distinct
+from nearkin.tables.headers import Heading
 from nearkin.tables.reading import Reading
 from nearkin.tables.table import Table
 from nearkin.tables.workbook import read_workbook

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from nearkin.errors import NearkinError, notify, quote, quote_some
-from nearkin.tables.grid import HEAD_ROWS, Heading, count_expected, find_top, tidy
+from nearkin.tables.grid import tidy
+from nearkin.tables.headers import HEAD_ROWS, Heading, count_each, find_top
 from nearkin.tables.labels import fold
 from nearkin.tables.reading import Reading
 
@@ -30,6 +31,7 @@ def read_workbook(data: bytes, name: str, reading: Reading, heading: Heading) ->
             "or a zip archive that needs unpacking."
         ) from error
     grid = pl.DataFrame(list(map(_in_full, grids[sheet].iter_columns(), numbers.iter_columns())))
+    heading = heading.among(grid.head(HEAD_ROWS).rows())
     top = find_top(grid.head(HEAD_ROWS).rows(), heading)
     return tidy(grid.row(top), grid.slice(top + 1), name, heading)
 
@@ -46,8 +48,7 @@ def _choose(grids: dict[str, pl.DataFrame], name: str, expected: Sequence[str]) 
     if not grids:
         raise NearkinError(f"{name} is empty.")
     fits = {
-        sheet: (max(count_expected(row, expected) for row in grid.head(HEAD_ROWS).rows()), grid.width > 1)
-        for sheet, grid in grids.items()
+        sheet: (max(count_each(grid.head(HEAD_ROWS).rows(), expected)), grid.width > 1) for sheet, grid in grids.items()
     }
     best = [sheet for sheet, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1:
