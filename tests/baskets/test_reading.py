@@ -52,6 +52,9 @@ FILES = {
     "flags with the id last, under a title": text(
         [("# Exported",), (*ITEMS, "id"), *((*row, n + 7) for n, row in enumerate(flags("ja", "nein")))]
     ),
+    "padded by pandas": pd.DataFrame([[*basket, None, None][:3] for basket in BASKETS]).to_csv(index=False),
+    "the item first": text([line[::-1] for line in LINES], header="Ware,Bon\n"),
+    "joined, by customer": text([(7, "|".join(basket)) for basket in BASKETS], header="customer,items\n"),
     "flags": text([ITEMS, *flags(1, 0)]),
     "flags with an id": text([("tid", *ITEMS), *((order, *row) for order, row in enumerate(flags("yes", "no")))]),
     "crosses": text([("", *ITEMS), *((f"B{order}", *row) for order, row in enumerate(flags("X", "")))], ";"),
@@ -118,9 +121,19 @@ def test_no_basket_is_taken_for_a_header_or_a_title(write, rows):
     assert found_in(Baskets.read(write(text(rows)))) == (len(rows), oracle.itemsets(rows, 1))
 
 
+def test_a_title_above_baskets_is_none_of_them(write):
+    with pytest.warns(match="left out as a title"):
+        assert len(Baskets.read(write("Sales\nExported on,1 March\n\n" + text(BASKETS * 5)))) == 25
+
+
 def test_a_row_with_nothing_ticked_is_an_empty_basket(write):
     baskets = Baskets.read(write("books,toys,games\nx,x,\n,,\n,x,\n\n"))
     assert found_in(baskets) == (3, oracle.itemsets([["books", "toys"], ["toys"]], 1))
+
+
+def test_a_table_of_counts_may_have_an_item_in_every_basket():
+    counts = {"tea": [2, 1, 4], "jam": [0, 3, 0], "egg": [1, 0, 0]}
+    assert found_in(Baskets.read(counts)) == (3, oracle.itemsets([["tea", "egg"], ["tea", "jam"], ["tea"]], 1))
 
 
 def test_names_with_commas_or_brackets_stay_whole():

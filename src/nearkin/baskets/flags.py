@@ -29,6 +29,10 @@ def flag_columns(table: Table, names: list[str]) -> list[str]:
     return counting if sum(word in NONE for word in cells) > EMPTY_SHARE * len(cells) else plain
 
 
+def has_counts(table: Table, names: list[str]) -> bool:
+    return any(word not in YES and word not in NONE for name in names for word in _words(table, name))
+
+
 def read_flags(table: Table, names: tuple[str, ...]) -> tuple[Integers, pl.Series]:
     """The row and the item of each flag that is set."""
     rows = [np.flatnonzero(_flags(table, name)) for name in names]

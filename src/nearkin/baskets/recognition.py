@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from nearkin.baskets.flags import flag_columns
+from nearkin.baskets.flags import flag_columns, has_counts
 from nearkin.baskets.forms import PLURALS, USUAL, Form
 from nearkin.errors import NearkinError, notify, quote, quote_some
 from nearkin.tables import Table
@@ -64,13 +64,28 @@ def _as_flags(form: Form, table: Table) -> Form | None:
     rest = [name for name in _free(form, table) if name not in flags]
     if form.kind is None and len(flags) < max(2, len(rest) + 1):
         return None
-    if not form.order and (ids := [name for name in rest if _is_once(table, [name]) and len(table) > 2]):
+    if not form.order and (ids := [name for name in rest if _names_rows(table, name)]):
         form, rest = replace(form, order=(ids[0],)), [name for name in rest if name != ids[0]]
+    if has_counts(table, flags):  # then a column with no zero is an item that is in every basket
+        rest = [name for name in rest if table.text(name).str.strip_chars().cast(pl.Float64, strict=False).has_nulls()]
+        flags = [name for name in _free(form, table) if name not in rest]
     if form.kind == "flags" or not flags:
         flags, rest = _free(form, table), []
     if rest:
         notify(f"{quote_some(rest)} of {table.name} held no flags, and took no part. --virtual makes items of such.")
     return replace(form, kind="flags", spread=tuple(flags))
+
+
+def _names_rows(table: Table, name: str) -> bool:
+    """In a short table, counts may all differ too."""
+    is_wordy = table.text(name).str.contains(r"[^\d.]").all()
+    return _is_once(table, [name]) and (
+        is_wordy or len(table) > 2 * FEW_COLUMNS or is_place(name) or _is_called_id(name)
+    )
+
+
+def _is_called_id(name: str) -> bool:
+    return not {"id", "no", "num", "number", "nr"}.isdisjoint(words_of(name))
 
 
 def _as_spread_lists(form: Form, table: Table) -> Form | None:
@@ -103,6 +118,7 @@ def _are_nameless_lines(table: Table, names: list[str]) -> bool:
 
 
 def _as_lines_or_lists(form: Form, table: Table, known: Ids | None) -> Form:
+    is_ordered = bool(form.order)
     lists = [] if form.kind == "lines" else [name for name in table.columns if _holds_lists(table, name)]
     if not form.item and lists:
         form = replace(form, item=recognized(table, USUAL["item"], set(table.columns) - set(lists)) or lists[0])
@@ -114,7 +130,8 @@ def _as_lines_or_lists(form: Form, table: Table, known: Ids | None) -> Form:
         return replace(form, kind="lines")
     is_joined = item in lists or (_has_marks(table, item) and (fold_name(item) in PLURALS or _is_once(table, order)))
     if form.kind == "lists" or (form.kind is None and is_joined):
-        return replace(form, kind="lists", quantity=None, price=None)  # which would say nothing of one item
+        own = () if form.order[:1] == (form.customer,) and not is_ordered else form.order  # a row is a basket already
+        return replace(form, kind="lists", order=own, quantity=None, price=None)  # those say nothing of one item
     return replace(form, kind="lines")
 
 
@@ -123,10 +140,12 @@ def _by_elimination(form: Form, table: Table, holds_lists: bool) -> Form:
     free = _free(form, table)
     if not form.order and not holds_lists and form.kind != "lists":
         is_nameless = all(map(is_place, free))
+        if len(free) == 2 and _could_be_orders(table, free[1]) and not table.text(free[0]).str.contains(r"\d").any():
+            free.reverse()
         could_be = free[:1] if is_nameless or (not form.item and len(free) == 2) else free if form.item else []
         could_be = [name for name in could_be if len(could_be) == 1 or _could_be_orders(table, name)]
         if form.customer:
-            could_be = [name for name in could_be if {"id", "no", "num", "number", "nr"} & set(words_of(name))]
+            could_be = [name for name in could_be if _is_called_id(name)]
         if len(could_be) == 1:
             form, free = replace(form, order=(could_be[0],)), [name for name in free if name != could_be[0]]
         elif form.customer and not could_be:  # what one person bought at one time

@@ -93,6 +93,8 @@ class Rows:
         """The cells are stacked into one column, so that one spelling of numbers holds for them all."""
         titles = str(layout.user or layout.item) if layout.user or layout.item else None
         names = rated_columns(table, titles)
+        if not names:
+            raise NearkinError(f"{table.name} has no column of numbers to take for ratings.")
         if others := [name for name in table.columns if name not in {titles, *names}]:
             notify(f"Left out {quote_some(others)} of {table.name}, as text, times or totals.")
         columns = [cells.cast(pl.Int8) if cells.dtype == pl.Boolean else cells for cells in table.frame[names]]
@@ -101,8 +103,6 @@ class Rows:
         if titles is None and _counts_the_others(table, columns):
             notify(f"The first column of {table.name} counts each row's ratings, and was left out.")
             names, columns = names[1:], columns[1:]
-        if not columns:
-            raise NearkinError(f"{table.name} has no column of numbers to take for ratings.")
         down, is_rated = _names_of_rows(table, titles), np.ones(len(table), np.bool_)
         if down.dtype == pl.String and len(down) > 2 and fold_name(down[-1] or "") in MARGINS:
             notify(f"The last row of {table.name}, {quote(down[-1])}, was left out as a row of totals.")

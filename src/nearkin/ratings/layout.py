@@ -109,6 +109,8 @@ class Layout:
             for part in places:
                 if free and (part < 2 or self.columns[part] or holds_times(table, free[0]) == (part == 3)):
                     found[part] = free.pop(0)
+            if free and self.wide is None and not self.item and is_each_once(id_column(table, found[0])):
+                found[1] = None  # with a row for each person and numbers to spare, it may be a wide sheet
         elif places and len(ids := _ids_among(table, free, len(places), has_rating=bool(found[2]))) == len(places):
             for part, name in zip(places, ids, strict=True):
                 found[part] = name

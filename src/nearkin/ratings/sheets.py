@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from nearkin.ratings.scale import MARKS_FOR_NONE
 from nearkin.tables import Table
 from nearkin.tables.headers import FEW_COLUMNS, HEAD_ROWS
 from nearkin.tables.labels import as_text, fold_name, words_of
@@ -19,7 +20,10 @@ SMALL = 10
 def looks_wide(table: Table, user: str | None) -> bool:
     """Several columns of numbers on one scale, and none that is called the rating or the item."""
     if table.reading.header is False:
-        return table.frame.width > FEW_COLUMNS
+        return (
+            table.frame.width > FEW_COLUMNS
+            and len(rated_columns(table, table.frame.columns[0])) == table.frame.width - 1
+        )
     rows = user or names_of_rows(table)
     if recognized(table, RATINGS, [rows]) or (
         recognized(table, ITEMS, [rows]) and table.frame.width <= 2 * FEW_COLUMNS
@@ -57,9 +61,13 @@ def names_of_rows(table: Table) -> str | None:
 
 
 def rated_columns(table: Table, rows: str | None) -> list[str]:
-    """Those that hold no text, no times and no totals."""
+    """Those that hold no times, no totals, and not only text. A word among numbers is a fault to report."""
     names = [name for name in table.columns if name != rows and fold_name(name) not in MARGINS]
-    return [name for name in names if is_numeric(table, name) is not False and not holds_times(table, name)]
+    return [
+        name
+        for name in names
+        if (is_numeric(table, name) is not False or _reach(table, name)) and not holds_times(table, name)
+    ]
 
 
 def is_numeric(table: Table, name: str) -> bool | None:
@@ -75,6 +83,9 @@ def is_numeric(table: Table, name: str) -> bool | None:
 
 def _reach(table: Table, name: str) -> float:
     """How far from zero most of a column's first numbers stay."""
-    text = as_text(table.columns[name].head(HEAD_ROWS)).str.strip_chars().str.replace(",", ".")
+    cells = table.columns[name].head(HEAD_ROWS)
+    if cells.dtype.is_nested():
+        return 0.0
+    text = as_text(cells).str.strip_chars().str.replace(",", ".")
     sizes = np.abs(text.cast(pl.Float64, strict=False).drop_nulls().drop_nans().to_numpy())
-    return float(np.median(sizes[sizes != 99])) if (sizes != 99).any() else 0.0
+    return float(np.median(rated)) if len(rated := sizes[~np.isin(sizes, MARKS_FOR_NONE)]) else 0.0

@@ -78,7 +78,7 @@ def _without_units(table: pl.DataFrame, source: str) -> pl.DataFrame:
     """A first row of units has words above several columns of figures, and nothing above the others."""
     pairs = list(zip(*table.head(2).rows(), strict=True))
     units = [(cell, below) for cell, below in pairs if filled([cell])]
-    if not 1 < len(units) < len(pairs) or any(fold(cell) in BLANKS for cell, _ in units):
+    if not 1 < len(units) < len(pairs) or any(fold(cell) in BLANKS | YES for cell, _ in units):
         return table
     if any(FIGURE.fullmatch(cell) or not FIGURE.fullmatch(below or "0") for cell, below in units):
         return table

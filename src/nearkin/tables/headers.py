@@ -97,6 +97,9 @@ def shows_header(top: Row, below: Sequence[Row], heading: Heading) -> bool | Non
         item_places(top) and not recurs
     ):
         return True
+    counted = cells[not cells[0] :]  # as pandas names columns that have no names, after a corner above its index
+    if len(counted) > 1 and counted == list(map(str, range(len(counted)))) and not is_all_figures(columns[-1]):
+        return True
     signs = [sign for cell, column in zip(cells, columns, strict=True) if (sign := _differs(cell, column)) is not None]
     if 2 * sum(signs) > len(signs) or (not cells[0] and all(cells[1:]) and not is_all_figures(cells) and not recurs):
         return True

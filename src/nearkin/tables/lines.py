@@ -4,11 +4,13 @@ import csv
 
 import polars as pl
 
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, notify, quote
 from nearkin.tables.formulas import unguard
 from nearkin.tables.headers import Heading, count_expected, item_places
+from nearkin.tables.lists import flattened
 
 LINES = "items"  # the one column of such a file
+TITLE_LINES = 5
 
 
 def read_lines(text: str, name: str, separator: str, heading: Heading) -> pl.DataFrame:
@@ -16,18 +18,32 @@ def read_lines(text: str, name: str, separator: str, heading: Heading) -> pl.Dat
     if '"' in text or "'" in text:
         records = [_cells(line, separator, number, name) for number, line in enumerate(text.split("\n"), 1)]
         if all(len(record) < 2 for record in records):  # a spreadsheet quotes a basket that it holds in one cell
-            records = [record[0].split(separator) for record in records if record]
+            records = [record[0].split(separator) if record else [] for record in records]
         lists = pl.Series(records, dtype=pl.List(pl.String))
     else:
         lists = pl.Series([text]).str.split("\n").explode().str.split(separator)
     item = pl.element().str.strip_chars()
     lists = lists.list.eval(item.filter(item != ""))
+    lists = _below_title(lists, name)
     lists = lists.filter(lists.list.len() > 0)
     first = lists[0].to_list() if len(lists) else []
-    is_named = len(first) == count_expected(first, heading.expected) or bool(item_places(first))
-    if is_named:  # unless those are items, which then recur
-        is_named = not lists.slice(1).explode().is_in(first).any()
-    return lists.slice(int(is_named if heading.is_present is None else heading.is_present)).to_frame(LINES)
+    is_named = (len(first) == count_expected(first, heading.expected) or item_places(first)) and not _recur(lists, 1)
+    return lists.slice(int(bool(is_named) if heading.is_present is None else heading.is_present)).to_frame(LINES)
+
+
+def _below_title(lists: pl.Series, name: str) -> pl.Series:
+    """A title is a few lines above the only gap in many, none of whose cells is ever seen again."""
+    rows = (lists.list.len() > 0).arg_true()
+    gaps = (rows.diff() > 1).arg_true()
+    if len(gaps) != 1 or gaps[0] > TITLE_LINES or len(rows) < 4 * TITLE_LINES or _recur(lists, rows[gaps[0]]):
+        return lists
+    notify(f"The top of {name}, from {quote(lists[rows[0]][0])}, was left out as a title.")
+    return lists.slice(rows[gaps[0]])
+
+
+def _recur(lists: pl.Series, count: int) -> bool:
+    """Whether any cell of the first lists is in a later one."""
+    return flattened(lists.slice(count))[1].is_in(flattened(lists.head(count))[1].implode()).any()
 
 
 def _cells(line: str, separator: str, number: int, name: str) -> list[str]:

@@ -61,7 +61,7 @@ def holds_times(table: Table, name: str) -> bool:
         .str.strip_chars()
         .cast(pl.Float64, strict=False)
     )
-    return bool((first >= EARLIEST_STAMP).any()) if first.count() else is_dated(table, name)
+    return bool(((first >= EARLIEST_STAMP) & first.is_finite()).any()) if first.count() else is_dated(table, name)
 
 
 def read_times(table: Table, name: str, history: bool | None = None) -> tuple[Floats, bool | None]:
