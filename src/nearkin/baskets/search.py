@@ -28,6 +28,7 @@ Words = NDArray[np.uint64]
 
 AHEAD = 12  # baskets, for which memory is fetched early
 FIRST_ROOM = 2**18
+LOG_CELLS = 2**19  # a log ends with the root that takes it past this, so that spelling it out takes little room
 STEPS_PER_SET = 3  # a search that takes more steps than this for each set allowed is given up too
 
 
@@ -314,6 +315,7 @@ def _descend(spans: Numbers, goal: Goal, room: _Room, words: int) -> int:
 def _search(data: _Data, goal: Goal, start: int, stop: int, room: _Room) -> tuple[int, int]:
     """Returns the first root that is not finished, and why. Of that root nothing is left in the log."""
     sizes, frames, starts = room.sizes, room.frames, data.holders.starts
+    full = sizes[_CELLS] + LOG_CELLS
     for root in range(start, stop):
         before = sizes[_SETS], sizes[_CELLS], sizes[_STEPS], sizes[_USED]
         top, length = _find_partners(data, goal, root, room)
@@ -334,4 +336,6 @@ def _search(data: _Data, goal: Goal, start: int, stop: int, room: _Room) -> tupl
         if status:
             sizes[_SETS], sizes[_CELLS], sizes[_STEPS], sizes[_USED] = before
             return root, status
+        if sizes[_CELLS] > full:
+            return root + 1, _DONE
     return stop, _DONE

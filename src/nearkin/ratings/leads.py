@@ -14,7 +14,7 @@ from nearkin.arrays import Floats, Numbers, Singles, starts_of
 from nearkin.compiled import kernel, step
 from nearkin.ragged import Lists
 from nearkin.ratings.likeness import nearest_others
-from nearkin.search.lanes import WIDTH, add_up, load, spread, store
+from nearkin.search.lanes import WIDTH, add_up, load, prefetch, spread, store
 from nearkin.search.products import Product, add_row, clear_row, row_of
 from nearkin.threads import run_in_blocks
 
@@ -24,6 +24,7 @@ DOUBT = 10.0  # added to an item's count before another count is divided by it
 SPECIFICITY = 0.7  # the power of that divisor when choosing candidates; above a cosine's, it favors telling ones
 PENALTY, PER_TARGET, PER_CANDIDATE = 30.0, 0.75, 0.75  # the last two times that item's count
 SWEEPS = 10
+AHEAD = 3  # candidates, whose counts are fetched early
 POPULAR = 8000  # items in the triangle, at 128 MB
 BATCH = 400_000  # candidates outside it, at 200 MB
 
@@ -105,7 +106,9 @@ def _gather_pairs(others: Numbers, lines: Numbers, together: _Together, pairs: S
                 pairs[a, b] = together.outside[lines[a], b]
         else:
             row = together.triangle[np.int64(others[a]) * (others[a] - 1) // 2 :]
+            later = np.int64(others[min(a + AHEAD, len(others) - 1)])
             for b in range(a):
+                prefetch(together.triangle, (later * (later - 1) // 2 + others[b],))
                 pairs[a, b] = row[np.uint32(others[b])]
 
 

@@ -25,7 +25,10 @@ UNSEEN = -1
 FEW_CELLS = 300  # up to here, a Python loop beats the fixed cost of a Polars query
 
 _WHOLE_WITH_POINT = re.compile(r"(-?\d+)\.0+")
-_ID = pl.first().str.strip_chars().str.replace(r"^([0-9]+)\.0$", "$1")  # as pandas writes a number among blanks
+_ID = pl.first()
+_BARE = _ID.str.strip_chars().str.replace(r"^([0-9]+)\.0$", "$1")  # as pandas writes a number among blanks
+_UNLESS_BLANK = pl.when(_ID != "").then(_ID)
+_PADDED = pl.when(_ID.str.contains(r"^[0-9]+$")).then(_ID.str.zfill(24) + _ID).otherwise(_ID)
 _NAMES_A_COUNTRY = re.compile(r"country|countries|nation|region|continent", re.IGNORECASE)
 
 
@@ -54,13 +57,14 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def trimmed(ids: pl.Series) -> pl.Series:
     """Ids as text that matches across types. A blank id is null."""
-    return as_text(ids).to_frame("id").select(pl.when(_ID != "").then(_ID)).to_series()
+    if ids.dtype.is_integer():
+        return as_text(ids)
+    return as_text(ids).to_frame("id").select(_BARE).select(_UNLESS_BLANK).to_series()
 
 
 def id_keys(ids: pl.Series) -> pl.Series:
     """The same as text that sorts 2 before 10."""
-    padded = pl.when(_ID.str.contains(r"^[0-9]+$")).then(_ID.str.zfill(24) + _ID)
-    return as_text(ids).to_frame("id").select(padded.when(_ID != "").then(_ID)).to_series()
+    return trimmed(ids).to_frame("id").select(_PADDED).to_series()
 
 
 def places_among(known: pl.Series, texts: pl.Series) -> NDArray[np.int32]:
