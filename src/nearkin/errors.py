@@ -10,6 +10,7 @@ from typing import Any
 
 MOST_QUOTED = 5
 LONGEST_QUOTED = 60
+MOST_LINES = 100_000_000
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -65,6 +66,12 @@ def checked_count(option: str, value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
         raise NearkinError(f"{option} cannot be {quote(value)}. Give a whole number from 1 up.")
     return int(value)
+
+
+def check_lines(lines: int, mend: str) -> None:
+    """Refuse a list of matches that could be too long to hold."""
+    if lines > MOST_LINES:
+        raise NearkinError(f"The list could pass {MOST_LINES:,} lines. {mend}")
 
 
 def check_choice(option: str, value: object, choices: Collection[str]) -> None:

@@ -10,7 +10,6 @@ import polars as pl
 import pytest
 
 from nearkin import Memory, NearkinError, NearkinWarning, fields, load
-from nearkin.memory import neighbors
 
 SMALL = pl.DataFrame({"id": ["a", "b", "c", "d"], "x": [1, 2, 8, 9], "plan": list("uuvw"), "y": list("nnyy")})
 
@@ -185,7 +184,7 @@ def test_threads_may_ask_at_once(customers):
 
 
 def test_a_list_that_would_fill_the_machine_is_refused(monkeypatch):
-    monkeypatch.setattr(neighbors, "MOST_LINES", 1000)
+    monkeypatch.setattr("nearkin.errors.MOST_LINES", 1000)
     memory = Memory.learn({"x": [1, 2] * 300, "y": ["a", "a", "b"] * 200}, "y", k=1)
     with pytest.raises(NearkinError, match="Give a small k"):
         memory.neighbors({"x": [1] * 4})

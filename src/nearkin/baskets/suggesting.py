@@ -9,7 +9,7 @@ import polars as pl
 from nearkin.arrays import Integers, Numbers, starts_of
 from nearkin.baskets.frames import positive_rules
 from nearkin.compiled import kernel
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, check_lines
 from nearkin.ragged import NO_WEIGHTS, Lists, tally
 from nearkin.tables.ids import Ids
 from nearkin.tables.labels import as_text
@@ -19,7 +19,6 @@ from nearkin.threads import map_in_blocks
 
 SHOWN = "confidence", "lift", "count"
 BLOCK_PLACES = 2**20
-MOST_LINES = 100_000_000
 
 
 def usable_rules(given: Any) -> pl.DataFrame:
@@ -55,8 +54,7 @@ class Adviser:
     def suggest(self, baskets: Lists, n: int) -> tuple[Numbers, pl.DataFrame]:
         """For baskets of this adviser's items: whose each suggestion is, and the suggestions."""
         n = max(1, min(n, len(self.items)))
-        if baskets.height * n > MOST_LINES:
-            raise NearkinError(f"That could be over {MOST_LINES:,} lines. Ask for fewer items, or fewer baskets.")
+        check_lines(baskets.height * n, "Ask for fewer items, or fewer baskets at a time.")
 
         def work(start: int, stop: int) -> Lists:
             best = np.full((stop - start, n), len(self.rules), np.int32)

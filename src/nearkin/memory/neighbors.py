@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Floats, Integers, starts_of
-from nearkin.errors import NearkinError
+from nearkin.errors import check_lines
 from nearkin.fields.place import FittedPlace
 from nearkin.fields.text import FittedText
 from nearkin.memory.learned import LearnedDistance
@@ -15,7 +15,7 @@ from nearkin.memory.questions import Questions
 from nearkin.memory.votes import sharpened
 from nearkin.search import Nearest
 
-MOST_LINES = 100_000_000
+_FEWER_LINES = "Give a small k, or ask about fewer rows."
 
 
 class Lines(NamedTuple):
@@ -142,7 +142,7 @@ def _adjustments(questions: Questions, lines: Lines, by_field: bool) -> list[pl.
 def _search(questions: Questions, k: int | None) -> list[_Block]:
     reasoner, counts = questions.model.reasoner, list[int]()
     cases, most = reasoner.cases, min(k or len(reasoner.cases), len(reasoner.cases))
-    _check_size(len(questions) * min(k or reasoner.method.k, most))
+    check_lines(len(questions) * min(k or reasoner.method.k, most), _FEWER_LINES)
     roster = cases.roster
 
     def list_block(nearest: Nearest) -> _Block:
@@ -151,7 +151,7 @@ def _search(questions: Questions, k: int | None) -> list[_Block]:
             nearest, distances, weights = nearest.where(weights > 0), distances[weights > 0], weights[weights > 0]
         if k is None:
             counts.append(int(count_rows(nearest).sum()))
-            _check_size(sum(counts))
+            check_lines(sum(counts), _FEWER_LINES)
         sizes, rows, entries = list_rows(nearest, roster, questions.queries.own, most)
         queries, weights = (
             np.arange(len(sizes)).repeat(sizes),
@@ -167,10 +167,3 @@ def _search(questions: Questions, k: int | None) -> list[_Block]:
         return _Block(nearest.queries, sizes, rows, distances[entries], weights)
 
     return reasoner.search(questions.queries, k or reasoner.method.k, list_block, exactly=k is not None)
-
-
-def _check_size(lines: int) -> None:
-    if lines > MOST_LINES:
-        raise NearkinError(
-            f"The list of neighbors would pass {MOST_LINES:,} lines. Give a small k, or ask about fewer rows."
-        )

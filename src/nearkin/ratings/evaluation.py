@@ -49,12 +49,10 @@ def evaluate_split(model: Model, split: str, n: int) -> Evaluation:
 
 def evaluate(method: Method, rows: Rows, n: int, source: str) -> Evaluation:
     ledger, scale = method.ledger, method.scale
-    (everyone, whose), (everything, which) = ledger.people.extended(rows.people), ledger.items.extended(rows.items)
-    rows.check_ids(whose, "user")
-    rows.check_ids(which, "item")
+    everyone, everything, opinions = rows.numbered(ledger)
     if scale and scale.is_declared:
         scale.covering(rows.ratings, rows.where)
-    test = Opinions(whose, which, rows.ratings, rows.times).profiles(len(everyone), len(everything))[0]
+    test = opinions.profiles(len(everyone), len(everything))[0]
     is_known = test.are_in(ledger.profiles(np.arange(len(everyone), dtype=np.int32)))
     if is_known.all():
         raise NearkinError(f"There is no rating in {source} that was not learned from. Give others, or no table.")

@@ -6,14 +6,16 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Floats, Integers, Numbers
+from nearkin.arrays import Floats, Integers
 from nearkin.errors import NearkinError, counted, notify, quote, quote_some
 from nearkin.ratings.layout import Layout
+from nearkin.ratings.ledger import Ledger
+from nearkin.ratings.opinions import Opinions
 from nearkin.ratings.scale import MARKS_FOR_NONE
 from nearkin.ratings.sheets import MARGINS, rated_columns
 from nearkin.tables import Reading, Table
 from nearkin.tables.headers import FEW_COLUMNS
-from nearkin.tables.ids import UNKNOWN, as_ids, id_column
+from nearkin.tables.ids import UNKNOWN, Ids, as_ids, id_column
 from nearkin.tables.labels import as_text, fold_name
 from nearkin.tables.numbers import read_numbers
 from nearkin.tables.roles import read_times
@@ -61,10 +63,15 @@ class Rows:
         whose = "" if self.people[row] is None else f" by {quote(self.people[row])}"
         return f"The rating of {quote(self.items[row])}{whose}{self._line(row, ' in row {} of {}')}"
 
-    def check_ids(self, numbers: Numbers, of: str) -> None:
-        if numbers.min(initial=0) == UNKNOWN:
-            subject = self._line(int(numbers.argmin()), "Row {} of {}") or "A rating"
-            raise NearkinError(f"{subject} has no id for its {of}. Give it one, or remove it.")
+    def numbered(self, ledger: Ledger | None = None) -> tuple[Ids, Ids, Opinions]:
+        """The people and the items, after those of any ledger, and these rows by their numbers."""
+        people, whose = ledger.people.extended(self.people) if ledger is not None else Ids.of(self.people)
+        items, which = ledger.items.extended(self.items) if ledger is not None else Ids.of(self.items)
+        for numbers, part in ((whose, "user"), (which, "item")):
+            if numbers.min(initial=0) == UNKNOWN:
+                subject = self._line(int(numbers.argmin()), "Row {} of {}") or "A rating"
+                raise NearkinError(f"{subject} has no id for its {part}. Give it one, or remove it.")
+        return people, items, Opinions(whose, which, self.ratings, self.times)
 
     def _line(self, row: int, pattern: str) -> str:
         line = row if self.lines is None else self.lines[row]

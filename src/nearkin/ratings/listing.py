@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Flags, Numbers
-from nearkin.errors import NearkinError, counted, notify, quote, quote_some
+from nearkin.errors import NearkinError, check_lines, counted, notify, quote, quote_some
 from nearkin.ragged import Lists
 from nearkin.ratings import answers
 from nearkin.ratings.intake import Rows
@@ -18,7 +18,6 @@ from nearkin.tables import Table
 from nearkin.tables.ids import UNKNOWN, Ids, as_ids, as_mapping
 from nearkin.tables.labels import as_text
 
-MOST_LINES = 100_000_000
 MOST_REASONS = 20
 
 
@@ -71,17 +70,15 @@ def learned_item(model: Model, item: Any) -> int:
 
 def predictions(model: Model, table: Table) -> pl.DataFrame:
     layout, ledger = model.layout.again(table, model.ledger.items, rated=False), model.ledger
+    if "prediction" in (layout.user, layout.item):
+        raise NearkinError(f'The result would have two columns named "prediction". Rename that of {table.name}.')
     rows = Rows.read(table, layout.pairs)
-    (everyone, people), (everything, items) = ledger.people.extended(rows.people), ledger.items.extended(rows.items)
-    rows.check_ids(people, "user")
-    rows.check_ids(items, "item")
+    everyone, everything, (people, items, *_) = rows.numbered(ledger)
     fallback = "the item's average" if model.method.scale else "a score of 0"
     _report(everyone, people[people >= len(ledger.people)], "user", f"not known, and got {fallback}")
     fallback = "the user's average" if model.method.scale else "a score of 0"
     _report(everything, items[items >= model.method.items], "item", f"not learned, and got {fallback}")
     predicted = answers.predict(model.method, np.where(people < len(ledger.people), people, UNKNOWN), items)
-    if "prediction" in (layout.user, layout.item):
-        raise NearkinError(f'The result would have two columns named "prediction". Rename that of {table.name}.')
     names = [model.names.of(rows.items)] if model.names and "name" not in layout.columns else []
     pair = (table.columns[str(name)] for name in (layout.user, layout.item))
     return pl.DataFrame([*pair, *names, pl.Series("prediction", predicted)])
@@ -89,8 +86,7 @@ def predictions(model: Model, table: Table) -> pl.DataFrame:
 
 def recommendations(model: Model, audience: Audience, n: int, exclude: Any, among: Any, reasons: int) -> pl.DataFrame:
     method, askers = model.method, audience.askers
-    if len(askers.people) * min(n, method.items) > MOST_LINES:
-        raise NearkinError(f"That could be over {MOST_LINES:,} lines. Ask for fewer items, or fewer users at a time.")
+    check_lines(len(askers.people) * min(n, method.items), "Ask for fewer items, or fewer users at a time.")
     if reasons > MOST_REASONS:
         raise NearkinError(f"reasons can be at most {MOST_REASONS}. explain lists them all.")
     allowed = np.ones(method.items, np.bool_) if among is None else _flags(model, among, "among")

@@ -15,7 +15,6 @@ from nearkin.ratings.learned import Learned
 from nearkin.ratings.ledger import Ledger
 from nearkin.ratings.method import Method, Seating, links_table, stored_lists
 from nearkin.ratings.names import Names
-from nearkin.ratings.opinions import Opinions
 from nearkin.ratings.scale import Scale
 from nearkin.ratings.textbook import Rules, Textbook
 from nearkin.tables.ids import UNKNOWN, Ids
@@ -45,11 +44,8 @@ class Model:
 
     def with_rows(self, rows: Rows) -> Self:
         old, scale = self.ledger, self.method.scale
-        (people, whose), (items, which) = old.people.extended(rows.people), old.items.extended(rows.items)
-        rows.check_ids(whose, "user")
-        rows.check_ids(which, "item")
+        people, items, news = rows.numbered(old)
         scale = scale and scale.covering(rows.ratings, rows.where)
-        news = Opinions(whose, which, rows.ratings, rows.times)
         if rows.times is not None and old.times is None:  # the times can only order these among themselves
             news = news.take(rows.times.argsort(kind="stable"))._replace(times=None)
         ledger = old.with_opinions(people, items, news)
@@ -118,11 +114,8 @@ class Model:
 
 
 def first_ledger(rows: Rows, is_rated: bool) -> Ledger:
-    (people, whose), (items, which) = Ids.of(rows.people), Ids.of(rows.items)
-    rows.check_ids(whose, "user")
-    rows.check_ids(which, "item")
-    ledger = Ledger.of(people, items, Opinions(whose, which, rows.ratings, rows.times))
-    if is_rated and (repeats := len(whose) - len(ledger)):
+    ledger = Ledger.of(*rows.numbered())
+    if is_rated and (repeats := len(rows.people) - len(ledger)):
         notify(f"Left out {counted(repeats, 'rating')} of {rows.source} that the same person later gave anew.")
     return ledger
 
