@@ -1,6 +1,6 @@
 """Lists of different lengths, laid end to end: the words of texts, the ratings of people, the items of baskets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -111,6 +111,13 @@ class Lists(NamedTuple):
         return Lists(
             self.starts + np.arange(len(self.starts)), np.insert(self.items, self.starts[1:], items), NO_WEIGHTS
         )
+
+    def sorted_with(self, items: Iterable[int]) -> "Lists":
+        """Lists without weights, each in order and with these items too."""
+        lists = self
+        for item in items:
+            lists = lists.appended(np.full(self.height, item, np.int32))
+        return lists.sorted()
 
     def last_of_each(self) -> Flags:
         """Of sorted lists, the entries that are not followed by the same item."""

@@ -28,11 +28,10 @@ def contrast(shelf: Shelf, first: int, second: int | None, top: int) -> pl.DataF
 
     def counts(sets: Lists) -> Integers:
         """In each group."""
-        one, other = (
-            sets if item is None else sets.appended(np.full(sets.height, item, np.int32)) for item in (first, second)
-        )
-        inside = count_sets(shelf, one.sorted())
-        return np.array([inside, count_sets(shelf, other.sorted()) - inside * (second is None)], np.int64)
+        inside = count_sets(shelf, sets.sorted_with([first]))
+        if second is None:
+            return np.array([inside, count_sets(shelf, sets.sorted()) - inside], np.int64)
+        return np.array([inside, count_sets(shelf, sets.sorted_with([second]))], np.int64)
 
     both, given = counts(rules.conditions.appended(rules.results)), counts(rules.conditions)
     results = counts(Lists(np.arange(len(rules.results) + 1), rules.results, NO_WEIGHTS))

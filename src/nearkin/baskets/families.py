@@ -33,7 +33,7 @@ def around(shelf: Shelf, longest: int, anchor: int) -> Source:
         if (found := frequent(theirs, least, longest - 1, Limit(limit.rows / 2, limit.cells / 3))) is None:
             return None
         rest = found.sets._replace(items=numbers[found.sets.items]).sorted()
-        whole = rest.appended(np.full(rest.height, anchor, np.int32)).sorted()
+        whole = rest.sorted_with([anchor])
         return Itemsets.joined([alone, Itemsets(rest, count_sets(shelf, rest)), Itemsets(whole, found.counts)])
 
     return find

@@ -61,12 +61,14 @@ def follow_from(shelf: Shelf, rules: Rules, known: Sequence[Known]) -> Flags:
     """The rules that hold a known one, or a chain of them, in any direction; and those that a known one explains."""
     patterns = rules.conditions.appended(rules.results)
     is_hidden, is_positive = _hold_a_chain(patterns, known), rules.results < len(shelf.counts)
+    is_significant = is_positive & (rules.measures[P_VALUE] <= LEVEL)
+
+    def have_any(items: Numbers | int) -> Flags:
+        return patterns.weighted(np.isin(patterns.items, items)).totals() > 0
+
     for condition, result in known:
         others = np.array(sorted(condition), np.int32)
-        has = (patterns.weighted(np.isin(patterns.items, items)).totals() > 0 for items in (result, others))
-        suspects = np.flatnonzero(
-            next(has) & ~next(has) & ~is_hidden & is_positive & (rules.measures[P_VALUE] <= LEVEL)
-        )
+        suspects = np.flatnonzero(have_any(result) & ~have_any(others) & ~is_hidden & is_significant)
         if len(suspects):
             is_hidden[suspects] = _are_explained(shelf, patterns.take(suspects), others, result)
     return is_hidden & is_positive
@@ -99,10 +101,7 @@ def _are_explained(shelf: Shelf, patterns: Lists, condition: Numbers, result: in
 
     def counts(sets: Lists) -> Floats:
         """With the condition, and without."""
-        both = sets
-        for item in condition:
-            both = both.appended(np.full(sets.height, item, np.int32))
-        inside = count_sets(shelf, both.sorted())
+        inside = count_sets(shelf, sets.sorted_with(condition.tolist()))
         return np.array([inside, count_sets(shelf, sets.sorted()) - inside], np.float64)
 
     both, rest = counts(patterns), counts(patterns.where(patterns.items != result))

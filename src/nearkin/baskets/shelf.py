@@ -87,10 +87,10 @@ class Shelf:
         """For each basket, whether it has all these distinct items."""
         return np.equal(tally(self.buyers.take(items).items, len(self)), len(items))
 
-    def part(self, baskets: Flags | None = None, items: Flags | None = None) -> tuple["Shelf", Numbers]:
+    def part(self, baskets: Flags, items: Flags) -> tuple["Shelf", Numbers]:
         """Some of the baskets with some of the items, which are numbered anew; and their numbers here."""
-        kept = self.baskets if baskets is None else self.baskets.take(np.flatnonzero(baskets))
-        kept = kept if items is None else kept.where(items[kept.items])
+        kept = self.baskets.take(np.flatnonzero(baskets))
+        kept = kept.where(items[kept.items])
         numbers = pl.Series(np.arange(len(self.counts), dtype=np.int32))
         part = Shelf.of(numbers, kept.owners, kept.height, kept.items, self.is_virtual, self.spans)
         return part, part.labels.values.to_numpy(writable=True)

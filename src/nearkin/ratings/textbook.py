@@ -16,7 +16,7 @@ from nearkin.ratings.ledger import Ledger
 from nearkin.ratings.method import Account, Askers, Method, Parts, Seating
 from nearkin.ratings.scale import Scale
 from nearkin.tables.ids import UNKNOWN
-from nearkin.threads import run_in_blocks
+from nearkin.threads import map_in_blocks, run_in_blocks
 
 LEAST_OVERLAP = {"euclidean": 1, "cosine": 2, "pearson": 2}  # below this, the distance says nothing
 USUAL_OVERLAP = 5
@@ -83,19 +83,17 @@ class Textbook(Method):
         return estimates
 
     def best(self, askers: Askers, n: int, allowed: Flags) -> Lists:
-        lists = dict[int, Lists]()
+        def best_of(asker: Askers) -> Lists:
+            likings = self._likings(asker)[2]
+            scores = np.bincount(likings.items, likings.weights, self.items) * allowed
+            scores[asker.profiles.items] = 0
+            items = np.flatnonzero(scores)
+            return Lists.one(items, scores[items].astype(np.float64)).best(n)
 
-        def work(start: int, stop: int) -> None:
-            for place in range(start, stop):
-                asker = askers.one(place)
-                likings = self._likings(asker)[2]
-                scores = np.bincount(likings.items, likings.weights, self.items) * allowed
-                scores[asker.profiles.items] = 0
-                items = np.flatnonzero(scores)
-                lists[place] = Lists.one(items, scores[items].astype(np.float64)).best(n)
+        def work(start: int, stop: int) -> Lists:
+            return Lists.joined([best_of(askers.one(place)) for place in range(start, stop)] or [askers.profiles])
 
-        run_in_blocks(work, len(askers.people), len(askers.people), "Recommending")
-        return Lists.joined([lists[place] for place in sorted(lists)] or [askers.profiles])
+        return Lists.joined(map_in_blocks(work, len(askers.people), len(askers.people), "Recommending"))
 
     def reasons(self, askers: Askers, pairs: Lists, count: int) -> tuple[bool, Lists]:
         reasons = [pairs.take(np.zeros(0, np.int32))]
