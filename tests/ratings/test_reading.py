@@ -40,7 +40,7 @@ FORMS = {
 
 
 def held(tastes):
-    return sorted(tastes.ratings().cast({"user": pl.String, "item": pl.String}).rows())
+    return sorted(pl.DataFrame(tastes.ratings()).cast({"user": pl.String, "item": pl.String}).rows())
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -56,6 +56,8 @@ SHEET = {"Joke 1": [5, 4, 3], "Reader": [1, 2, None], "Up": [2, None, 4]}
     ("sheet", "people"),
     [
         (pd.DataFrame(SHEET, index=["Ann", "Bo", "Cy"]), "Ann Bo Cy"),
+        (pd.DataFrame(SHEET, index=pd.CategoricalIndex(["Ann", "Bo", "Cy"])), "Ann Bo Cy"),
+        (pd.DataFrame(SHEET, index=pd.period_range("2021", periods=3, freq="Y")), "2021 2022 2023"),
         ("Joke 1,Reader,Up\n5,1,2\n4,2,\n3,,4\n", "1 2 3"),
         ("Name,Joke 1,Reader,Up\nAnn,1,1,1\nAnn,5,1,2\nBo,4,2,\nCy,3,,4\nAverage,4,2,3\n", "Ann Bo Cy"),
         (
@@ -91,6 +93,11 @@ def test_an_added_table_may_have_other_names_or_be_wide_and_its_dates_follow_the
         tastes.add(write("uid,iid,rating,date\n2,20,2,01/02/2024\n"))
     tastes.add(write("user,10,20\n3,4,\n"))
     assert held(tastes) == [("1", "10", 5), ("2", "20", 2), ("3", "10", 4)]
+
+
+def test_a_frame_may_have_any_index():
+    frame = pd.DataFrame(ROWS, columns=["uid", "iid", "rating"]).astype({"uid": int, "iid": int})
+    assert held(Recommender.learn(pd.concat({"old": frame[:3], "new": frame[3:]}))) == sorted(ROWS)
 
 
 def test_a_workbook_needs_no_header(tmp_path):
@@ -144,6 +151,7 @@ def test_ids_come_back_as_given():
         'item,title\n10,"""Weird"" Al, live"\n20,Up\n30,Heat\n',
         '20::Up::Comedy|Drama\n10::"Weird" Al, live::Music\n30::Heat::Crime\n',
         'id\tname\turl\n10\t"Weird" Al, live\ta\n20\tUp\tb\n30\tHeat\tc\n',
+        'row,movieId,title\n30,10,"""Weird"" Al, live"\n10,20,Up\n20,30,Heat\n',
         'Name,Item\n"""Weird"" Al, live",10\nUp,20\nHeat,30\n',
     ],
 )

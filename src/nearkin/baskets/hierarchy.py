@@ -15,6 +15,7 @@ from nearkin.files import is_file
 from nearkin.tables import Reading, Source, Table, open_table
 from nearkin.tables.ids import UNKNOWN, Ids, as_ids, as_mapping, id_column
 from nearkin.tables.labels import Labels, as_text, blanks_of, fold_name
+from nearkin.tables.roles import column_of
 
 
 def group_columns(given: Any) -> list[str]:
@@ -53,13 +54,13 @@ class Hierarchy:
     def read(cls, given: Any, items: Ids, column: str, reading: Reading) -> Self:
         """From a table of its own, in which `column` or else the one that has most of the items names them."""
         table = open_table(_as_table(given, items), Reading(encoding=reading.encoding), [column])
-        found = {name: items.find(id_column(table, name)) for name in table.columns}
-        key = max(found, key=lambda name: (len(np.unique(found[name][found[name] != UNKNOWN])), name == column))
-        if (found[key] == UNKNOWN).all() or table.frame.width < 2:
+        key = column_of(table, items, column)
+        numbers = items.find(id_column(table, key))
+        if (numbers == UNKNOWN).all() or table.frame.width < 2:
             raise NearkinError(
                 f"{table.name} needs a column of items, such as {quote(items.values[0])}, and one of groups."
             )
-        return cls.of(table, [name for name in table.columns if name != key], found[key], items)
+        return cls.of(table, [name for name in table.columns if name != key], numbers, items)
 
     @classmethod
     def of(cls, table: Table, levels: Sequence[str], numbers: Numbers, items: Ids) -> Self:

@@ -10,10 +10,9 @@ import polars as pl
 from nearkin.errors import NearkinError, notify, quote
 from nearkin.ratings.sheets import is_numeric
 from nearkin.tables import Reading, Source, open_table
-from nearkin.tables.headers import FEW_COLUMNS
 from nearkin.tables.ids import UNKNOWN, Ids, as_ids, as_mapping, gathered, id_column
 from nearkin.tables.labels import as_text
-from nearkin.tables.roles import ITEMS, recognized
+from nearkin.tables.roles import ITEMS, column_of, recognized
 
 TITLES = ["name", "title", "description", "label", *(name for name in ITEMS if name.endswith("name"))]
 
@@ -35,11 +34,7 @@ class Names:
         table = open_table(source, own, [column, "id", *ITEMS, *TITLES], bare=True)
         if table.frame.width < 2:
             raise NearkinError(f"{table.name} needs a column of items and one of their names.")
-        matches = {
-            name: np.count_nonzero(rated.find(id_column(table, name).unique()) != UNKNOWN)
-            for name in table.frame.columns[:FEW_COLUMNS]
-        }
-        key = max(matches, key=lambda name: matches[name])
+        key = column_of(table, rated, column)
         others = [name for name in table.columns if name != key]
         title = recognized(table, TITLES, [key]) or next(
             (name for name in others if is_numeric(table, name) is False), others[0]

@@ -45,7 +45,9 @@ def names_of_rows(table: Table) -> str | None:
         return usual
     if texts := [name for name in texts if not holds_times(table, name)]:
         return texts[0]
-    if table.pandas_index is not None and not table.pandas_index.equals(type(table.pandas_index)(range(len(table)))):
+    if table.pandas_index is not None and list(table.pandas_index[:HEAD_ROWS]) != list(
+        range(min(len(table), HEAD_ROWS))
+    ):
         return None
     if table.reading.header is not False and (is_place(first) or words_of(first)[-1:] == ["id"]):
         return first

@@ -9,6 +9,7 @@ from nearkin.arrays import Floats
 from nearkin.errors import NearkinError, quote
 from nearkin.tables.dates import has_date_shape, read_dates
 from nearkin.tables.headers import HEAD_ROWS, numbered
+from nearkin.tables.ids import UNKNOWN, Ids, id_column
 from nearkin.tables.labels import as_text, fold_name
 from nearkin.tables.numbers import read_numbers
 from nearkin.tables.table import Cells, Table
@@ -44,6 +45,18 @@ def recognized(table: Table, usual: Sequence[str], taken: Collection[str | None]
     """The column with the likeliest of the usual names, unless it has another part already."""
     names = {fold_name(name): name for name in reversed(table.columns) if name not in taken}
     return next((names[name] for name in map(fold_name, usual) if name in names), None)
+
+
+def column_of(table: Table, items: Ids, name: str) -> str:
+    """The column of a second table that has these items: one that is called so, or else the one with the most.
+
+    A column of row numbers can match more numeric ids than the true one does.
+    """
+    plain = [one for one, cells in table.columns.items() if not cells.dtype.is_nested()] or table.frame.columns
+    matches = {one: np.count_nonzero(items.find(id_column(table, one).unique()) != UNKNOWN) for one in plain}
+    likely = [one for one in plain if 2 * matches[one] > max(matches.values())]
+    called = recognized(table, [name] * (not is_place(name)) + ITEMS, set(table.columns) - set(likely))
+    return called or max(matches, key=lambda one: matches[one])
 
 
 def is_dated(table: Table, name: str) -> bool:
