@@ -100,6 +100,15 @@ def made_up_customers(rows, seed):
     return pl.DataFrame(columns)
 
 
+def made_up_leavers(rows, seed):
+    """Those customers, each with an id and whether they left."""
+    customers = made_up_customers(rows, seed)
+    urge = pl.col("number_0") + pl.col("number_2") - pl.col("number_3") + (pl.col("category_3") == "value 1")
+    luck = pl.Series(np.random.default_rng([seed, 1]).logistic(size=rows))
+    left = pl.when(urge > luck).then(pl.lit("yes")).otherwise(pl.lit("no"))
+    return customers.with_columns(customer_id=pl.format(f"C{seed}-{{}}", pl.int_range(rows)), left=left)
+
+
 def rating_frame(name):
     """A public set as `user`, `item` and `rating`, with each pair once. Last.fm's and Online Retail's are counts."""
     columns = ["user", "item", "rating"]

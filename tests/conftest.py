@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +20,42 @@ def real_table():
     if "NEARKIN_DATA" not in os.environ:
         pytest.skip("NEARKIN_DATA does not name a folder of public tables")
     return lambda name, folder="tables": Path(os.environ["NEARKIN_DATA"]) / folder / f"{name}.csv.gz"
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The path of a program that some tests need. Without it they skip, unless all must run."""
+
+    def find(what, *names, folders=()):
+        path = os.pathsep.join([os.environ["PATH"], *map(str, folders)])
+        found = next(filter(None, (shutil.which(name, path=path) for name in names)), None)
+        if found is None:
+            (pytest.fail if os.environ.get("NEARKIN_ALL_TESTS") else pytest.skip)(f"{what} is not installed")
+        return Path(found)
+
+    return find
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    chromium = program("Chromium", "chromium", "chromium-browser", "google-chrome")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+
+@pytest.fixture
+def tab(browser):
+    """A browser's tab, which notes its `errors` and each address that it `asked` for."""
+    page = browser.new_page()
+    page.errors, page.asked = [], []
+    page.on("console", lambda message: message.type in ("error", "warning") and page.errors.append(message.text))
+    page.on("pageerror", lambda error: page.errors.append(str(error)))
+    page.on("request", lambda request: page.asked.append(request.url))
+    yield page
+    page.close()
 
 
 @pytest.fixture

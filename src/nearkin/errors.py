@@ -3,10 +3,12 @@
 import re
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 MOST_QUOTED = 5
 LONGEST_QUOTED = 60
@@ -23,8 +25,29 @@ class NearkinWarning(UserWarning):
     """Something was left out or assumed, and the work went on."""
 
 
+class _Caller(NamedTuple):
+    notices: list[str]
+    most_lines: int
+
+
+_CALLER: ContextVar[_Caller | None] = ContextVar("caller", default=None)
+
+
+@contextmanager
+def one_of_many_callers(most_lines: int) -> Iterator[list[str]]:
+    """Work for a caller who shares the process: their notices gather in a list, and their results are shorter."""
+    token = _CALLER.set(caller := _Caller([], most_lines))
+    try:
+        yield caller.notices
+    finally:
+        _CALLER.reset(token)
+
+
 def notify(message: str) -> None:
     """Issue a `NearkinWarning` that points at the user's own line of code."""
+    if caller := _CALLER.get():
+        caller.notices.append(message)
+        return
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("nearkin."):
@@ -70,8 +93,8 @@ def checked_count(option: str, value: object) -> int:
 
 def check_lines(lines: int, mend: str) -> None:
     """Refuse a list of matches that could be too long to hold."""
-    if lines > MOST_LINES:
-        raise NearkinError(f"The list could pass {MOST_LINES:,} lines. {mend}")
+    if lines > (most := caller.most_lines if (caller := _CALLER.get()) else MOST_LINES):
+        raise NearkinError(f"The list could pass {most:,} lines. {mend}")
 
 
 def check_choice(option: str, value: object, choices: Collection[str]) -> None:

@@ -19,6 +19,12 @@ def is_file(given: object) -> bool:
     return isinstance(given, str | os.PathLike) and os.path.isfile(os.path.expanduser(given))  # noqa: PTH111, PTH113
 
 
+def database_beside(path: PathLike) -> Path:
+    """Where the service keeps the writes to a `.kin` file, unless it is given a database."""
+    final = Path(path).expanduser().resolve()
+    return final.with_name(f"{final.name}.sqlite")
+
+
 @contextmanager
 def explained(action: str, path: PathLike) -> Iterator[None]:
     """Turn the system's refusal to read or write a file into a short error."""

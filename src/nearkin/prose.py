@@ -1,6 +1,7 @@
 """A result that is told in sentences."""
 
 import html
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from nearkin.errors import harmless
@@ -21,3 +22,12 @@ class Prose:
     def _repr_html_(self) -> str:
         headline, *rest = map(html.escape, self.sentences)
         return f"<p><b>{headline}</b><br>{'<br>'.join(rest)}</p>"
+
+
+def html_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [("th", heading), *(("td", row) for row in rows)]
+    cells = (
+        "".join(f"<{tag}>{'' if cell is None else html.escape(str(cell))}</{tag}>" for cell in row)
+        for tag, row in lines
+    )
+    return f"<table><tr>{'</tr><tr>'.join(cells)}</tr></table>"

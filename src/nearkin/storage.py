@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import polars as pl
 from filelock import FileLock, Timeout
@@ -72,20 +72,24 @@ def write(path: PathLike, contents: Contents, origin: Origin | None) -> Origin:
                 f"{path} has changed since it was loaded, and saving would undo that change. "
                 "Load it again and repeat yours, or save under another name."
             )
-        manifest = {"format": FORMAT, "job": contents.job, **contents.settings}
-        tables = dict(contents.tables)
-
-        def refer_to(table: pl.DataFrame) -> dict[str, str]:
-            tables[name := f"table_{len(tables)}"] = table
-            return {REFERENCE: name}
-
-        with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-            archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1, default=refer_to))
-            for name, table in tables.items():
-                parquet = io.BytesIO()
-                table.write_parquet(parquet)
-                archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), parquet.getbuffer())
+        with replacing(path) as file:
+            pack(contents, file)
         return Origin.of(path, final.stat())
+
+
+def pack(contents: Contents, file: BinaryIO) -> None:
+    manifest, tables = {"format": FORMAT, "job": contents.job, **contents.settings}, dict(contents.tables)
+
+    def refer_to(table: pl.DataFrame) -> dict[str, str]:
+        tables[name := f"table_{len(tables)}"] = table
+        return {REFERENCE: name}
+
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1, default=refer_to))
+        for name, table in tables.items():
+            parquet = io.BytesIO()
+            table.write_parquet(parquet)
+            archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), parquet.getbuffer())
 
 
 def read(path: PathLike) -> tuple[Contents, Origin]:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator, ExitStack, contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
@@ -43,7 +44,7 @@ def run_in_blocks(work: Callable[[int, int], None], units: int, largest: int, la
         return
     threads = thread_count()
     job = _Job(work, units, largest, threads)
-    helpers = [_pool(threads - 1).submit(job.run) for _ in range(threads - 1)]
+    helpers = [_pool(threads - 1).submit(copy_context().run, job.run) for _ in range(threads - 1)]
     try:
         with _progress(label, units) as show:
             job.run(show)

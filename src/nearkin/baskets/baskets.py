@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
 
 import polars as pl
 
@@ -23,6 +23,9 @@ from nearkin.errors import NearkinError, check_choice, checked_count, counted, l
 from nearkin.files import PathLike
 from nearkin.tables import Reading, ReadingOptions, Result, Source
 from nearkin.tables.writing import write_table
+
+if TYPE_CHECKING:
+    from nearkin.reports import Report
 
 
 class Baskets:
@@ -207,6 +210,18 @@ class Baskets:
         table, found = suggestions(store, form, baskets, checked_count("n", n), Reading.of(reading))
         return self._answer(found) if table.pandas_index is None else found.to_pandas()
 
+    def report(self, path: PathLike | None = None, *, rules: Source | None = None) -> "Report":
+        """A page on the orders and the rules, written to any `path`.
+
+        Args:
+            rules: Those to show, as `rules` gives them. By default, those that it gives with no options.
+        """
+        from nearkin.baskets.report import report  # its libraries take a while to import
+
+        return report(
+            self.summary(), read_rules(self.rules(level=self._store.rules_level) if rules is None else rules)
+        ).saved(path)
+
     def save(self, path: PathLike, rules: Source | None = None, level: str | None = None) -> None:
         """Write a `.kin` file of the orders and the rules for `suggest`. On any failure the old file stays whole."""
         store = self._store if rules is None and level is None else self._store.advised(rules, level)
@@ -231,6 +246,9 @@ class Baskets:
 
     def __repr__(self) -> str:
         return f"<Baskets: {len(self):,}>"
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
 
     def _answer(self, frame: pl.DataFrame) -> Result:
         return frame.to_pandas() if self._is_pandas else frame

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from nearkin.cli import baskets, demo, memory, ratings
+from nearkin.cli import baskets, demo, memory, ratings, report, serve
 from nearkin.cli.output import say, show_notice
 from nearkin.errors import NearkinError, NearkinWarning
 
@@ -19,16 +19,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, *memory.COMMANDS):
+for command in (demo.demo, *memory.COMMANDS, report.report, serve.serve, serve.fold):
     app.command()(command)
-for name, commands, purpose in [
-    ("ratings", ratings.COMMANDS, "What would this person like?"),
-    ("baskets", baskets.COMMANDS, "What is bought together?"),
+for name, commands, page, purpose in [
+    ("ratings", ratings.COMMANDS, report.of_ratings, "What would this person like?"),
+    ("baskets", baskets.COMMANDS, report.of_baskets, "What is bought together?"),
 ]:
     group = typer.Typer(help=purpose, no_args_is_help=True, rich_markup_mode=None)
     for command in commands:
         is_signed = command is ratings.rate  # a negative rating is no option
         group.command(context_settings={"ignore_unknown_options": is_signed})(command)
+    group.command("report")(page)
     app.add_typer(group, name=name)
 
 

@@ -69,7 +69,7 @@ def summary(orders: Orders, *, source: Source, reading: Reading) -> None:
 @with_groups
 def customers(orders: Orders, level: Level = None, out: Out = None, *, source: Source, reading: Reading) -> None:
     """List each customer's orders, breadth, spending, and shares by group."""
-    deliver(_recall(orders, out, source, reading).customers(level), out)
+    deliver(recall(orders, out, source, reading).customers(level), out)
 
 
 @with_groups
@@ -89,7 +89,7 @@ def itemsets(
 ) -> None:
     """List the sets of items that are often together. With no threshold, the 100 commonest."""
     lengths: dict[str, Any] = {"min_length": min_length, "max_length": max_length}
-    baskets = _recall(orders, out, source, reading)
+    baskets = recall(orders, out, source, reading)
     deliver(baskets.itemsets(min_count, min_support=min_support, kind=kind, **lengths, top=top, level=level), out)
 
 
@@ -119,7 +119,7 @@ def rules(orders: Orders, out: Out = None, *, choice: Choice, source: Source, re
     -o FILE.kin saves the orders, and for suggest all significant rules, or those that the options choose.
     """
     is_kept = out is not None and is_saved(out)
-    baskets = _recall(orders, None if is_kept else out, source, reading)
+    baskets = recall(orders, None if is_kept else out, source, reading)
     found = baskets.rules(**replace(choice, keep=choice.keep or ("significant" if is_kept else "useful")).keywords())
     if out is not None and is_kept:
         baskets.save(out, found, choice.level)
@@ -145,7 +145,7 @@ def compare(
 ) -> None:
     """List the rules that differ between two groups of orders."""
     source = source if is_saved(orders) else replace(source, virtual=[column])
-    found = _recall(orders, out, source, reading).compare(column, a, b, top=top, level=level)
+    found = recall(orders, out, source, reading).compare(column, a, b, top=top, level=level)
     if found.is_empty():
         say("No rule differs by more than chance.")
     _deliver_rules(found, out)
@@ -167,7 +167,7 @@ def suggest(
     columns: dict[str, Any] = {"order": source.order, "item": source.item}
     if is_saved(orders):  # which knows its own columns, so these name those of the baskets asked about
         source = replace(source, order=None, item=None)
-    baskets = _recall(orders, out, source, reading)
+    baskets = recall(orders, out, source, reading)
     deliver(baskets.suggest(items[0] if are_many else items, n, **columns, **reading.keywords()), out)
 
 
@@ -178,7 +178,7 @@ def _read(orders: str, source: Source, reading: Reading) -> "Baskets":
     return nearkin.Baskets.read(orders, **source.keywords(), **reading.keywords())
 
 
-def _recall(orders: str, out: Path | None, source: Source, reading: Reading) -> "Baskets":
+def recall(orders: str, out: Path | None, source: Source, reading: Reading) -> "Baskets":
     check_files(out, [orders, *(source.groups or ())])
     if is_saved(orders):
         return load_as(JOB, orders, source.given())  # type: ignore[no-any-return]

@@ -9,7 +9,7 @@ from typer import Argument, Option
 import nearkin
 from nearkin.cli.options import Carry, Learning, Out, Reading, with_groups
 from nearkin.cli.output import console, deliver, deliver_metrics, say, show_columns, show_frame
-from nearkin.cli.saved import Keep, changing, check_files, check_kin, is_saved, keep, load_as
+from nearkin.cli.saved import Database, Keep, changing, check_files, check_kin, is_saved, keep, load_as
 from nearkin.errors import NearkinError, counted, harmless
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def learn(
     """Learn from a table of past cases, and show what was decided."""
     check_kin(out)
     _check_settings(write_settings)
-    memory = _learn(past, learning, reading)
+    memory = learned(past, learning, reading)
     keep(memory, out)
     _write_settings(memory, write_settings)
 
@@ -161,9 +161,10 @@ def add(
 def forget(
     saved: Saved,
     ids: Annotated[list[str], Argument(metavar="ID...", help="Ids, or row numbers if there is no id column.")],
+    database: Database = None,
 ) -> None:
-    """Remove cases from a saved memory, for good."""
-    with changing(JOB, saved) as memory:
+    """Remove cases from a saved memory, and from any service's database, for good."""
+    with changing(JOB, saved, database, ids) as memory:
         forgotten = memory.forget(ids)
     say(f"Forgot {counted(forgotten, 'row')}. {saved} now holds {len(memory):,}.")
 
@@ -213,7 +214,7 @@ def _write_settings(memory: "Memory", path: Path | None) -> None:
         say(f"Wrote the settings to {path}.")
 
 
-def _learn(past: str, learning: Learning, reading: Reading) -> "Memory":
+def learned(past: str, learning: Learning, reading: Reading) -> "Memory":
     memory = nearkin.Memory.learn(past, **learning.keywords(), **reading.keywords())
     show_summary(memory, stderr=True)
     return memory
@@ -222,4 +223,4 @@ def _learn(past: str, learning: Learning, reading: Reading) -> "Memory":
 def _recall(past: str, now: str, out: Path | None, learning: Learning, reading: Reading) -> "Memory":
     """The memory that a question is put to, once the quick checks have passed."""
     check_files(out, [past, now])
-    return load_as(JOB, past, learning.given()) if is_saved(past) else _learn(past, learning, reading)
+    return load_as(JOB, past, learning.given()) if is_saved(past) else learned(past, learning, reading)

@@ -9,7 +9,7 @@ from typer import Argument, Option
 import nearkin
 from nearkin.cli.options import Group, Out, Reading, with_groups
 from nearkin.cli.output import deliver, deliver_metrics, say
-from nearkin.cli.saved import Keep, changing, check_files, check_kin, is_saved, keep, load_as
+from nearkin.cli.saved import Database, Keep, changing, check_files, check_kin, is_saved, keep, load_as
 from nearkin.errors import NearkinError, counted, harmless, quote
 
 if TYPE_CHECKING:
@@ -67,13 +67,13 @@ def learn(ratings: Ratings, out: Keep = None, *, learning: Learning, reading: Re
     """
     check_kin(out)
     if not is_saved(ratings):
-        keep(_recall(ratings, learning, reading), out)
+        keep(recall(ratings, learning, reading), out)
     elif out is None and not learning.given():
         with changing(JOB, Path(ratings)) as tastes:
             tastes.relearn()
         say(f"Learned {ratings} again: {tastes.summary()[0]}")
     else:
-        tastes = _recall(ratings, learning, reading)
+        tastes = recall(ratings, learning, reading)
         tastes.relearn()
         keep(tastes, out)
 
@@ -88,7 +88,7 @@ def predict(
     reading: Reading,
 ) -> None:
     """Predict the rating of each pair of a user and an item."""
-    deliver(_recall(ratings, learning, reading, out, pairs).predict(pairs, **reading.keywords()), out)
+    deliver(recall(ratings, learning, reading, out, pairs).predict(pairs, **reading.keywords()), out)
 
 
 @with_groups
@@ -108,7 +108,7 @@ def recommend(
     """List the best unseen items for each person."""
     if is_saved(ratings) and learning.user is not None:
         users, learning = [*(users or ()), *learning.user], replace(learning, user=None)
-    tastes = _recall(ratings, learning, reading, out)
+    tastes = recall(ratings, learning, reading, out)
     asked = {"users": users or None, "profile": _profile(tastes, profile), "exclude": exclude, "among": among}
     deliver(tastes.recommend(n, **asked, reasons=reasons), out)
 
@@ -116,7 +116,7 @@ def recommend(
 @with_groups
 def starters(ratings: Ratings, n: Count = 20, out: Out = None, *, learning: Learning, reading: Reading) -> None:
     """List what a newcomer should rate first."""
-    deliver(_recall(ratings, learning, reading, out).starters(n), out)
+    deliver(recall(ratings, learning, reading, out).starters(n), out)
 
 
 @with_groups
@@ -135,7 +135,7 @@ def similar(
     user, item, learning = _pair(ratings, None if items else id, id if items else None, learning)
     if sum(asked is not None for asked in (user, item, profile)) != 1 or (items and item is None):
         raise NearkinError("Name one user, or one item with --items, or give a --profile.")
-    tastes = _recall(ratings, learning, reading, out)
+    tastes = recall(ratings, learning, reading, out)
     if item is not None:
         deliver(tastes.similar_items(item, n), out)
     else:
@@ -155,7 +155,7 @@ def explain(
 ) -> None:
     """Say which rated items and similar people are behind a prediction. With -o, write every part."""
     user, item, learning = _pair(ratings, *((None, who) if profile and what is None else (who, what)), learning)
-    tastes = _recall(ratings, learning, reading, out)
+    tastes = recall(ratings, learning, reading, out)
     explanation = tastes.explain(user, item, profile=_profile(tastes, profile))
     print(explanation)
     if out is not None:
@@ -175,7 +175,7 @@ def evaluate(
 ) -> None:
     """Judge the predictions and the lists, beside popularity. With -o, write the metrics as a table."""
     deliver_metrics(
-        _recall(ratings, learning, reading, out, test).evaluate(test, split=split, n=n, **reading.keywords()), out
+        recall(ratings, learning, reading, out, test).evaluate(test, split=split, n=n, **reading.keywords()), out
     )
 
 
@@ -201,9 +201,9 @@ def add(
     say(f"Recorded {counted(added, 'row')}. {saved} now holds {tastes.summary()[0]}")
 
 
-def forget(saved: Saved, users: Annotated[list[str], Argument(metavar="USER...")]) -> None:
-    """Remove people from a saved recommender, for good."""
-    with changing(JOB, saved) as tastes:
+def forget(saved: Saved, users: Annotated[list[str], Argument(metavar="USER...")], database: Database = None) -> None:
+    """Remove people from a saved recommender, and from any service's database, for good."""
+    with changing(JOB, saved, database, users) as tastes:
         forgotten = tastes.forget(users)
     say(f"Forgot {counted(forgotten, 'rating')}. {saved} now holds {tastes.summary()[0]}")
 
@@ -216,7 +216,7 @@ def info(saved: Saved) -> None:
 COMMANDS = learn, predict, recommend, starters, rate, similar, explain, evaluate, add, forget, info
 
 
-def _recall(
+def recall(
     ratings: str, learning: Learning, reading: Reading, out: Path | None = None, other: str | None = None
 ) -> "Recommender":
     """The recommender that a question is put to, once the quick checks have passed."""

@@ -1,18 +1,29 @@
 """What every job's commands do with a `.kin` file."""
 
+import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import nearkin
 from nearkin.cli.output import check_destination, say
 from nearkin.errors import NearkinError
+from nearkin.files import database_beside, explained
+
+if TYPE_CHECKING:
+    from nearkin.service.keeper import Keeper
 
 COMMANDS = {"memory": "nearkin", "ratings": "nearkin ratings", "baskets": "nearkin baskets"}
+SERVICE_NEEDS = "fastapi", "fastapi_offline", "psycopg", "sqlalchemy", "uvicorn"
+DATABASE = "NEARKIN_DATABASE"
 
+Database = Annotated[
+    str | None, Option(metavar="URL", envvar=DATABASE, help="The service's PostgreSQL, in place of FILE.kin.sqlite.")
+]
 Keep = Annotated[Path | None, Option("--out", "-o", metavar="FILE.kin", help="Where to save it.")]
 
 
@@ -38,25 +49,52 @@ def check_files(out: Path | None, inputs: Sequence[str]) -> None:
         raise NearkinError("Only one of the tables can come from standard input.")
 
 
-def load_as(job: str, path: str | Path, given: Sequence[str] = ()) -> Any:
-    """What a file holds, if it is of this job. `given` are any options for learning, which come too late."""
+def load_as(job: str | None, path: str | Path, given: Sequence[str] = ()) -> Any:
+    """What a file holds, if that is of the job named. `given` are any options for learning, which come too late."""
     if given:
         raise NearkinError(f"{path} is already learned, so {', '.join(given)} cannot apply. Learn again from a table.")
-    loaded = nearkin.load(path)
-    if job != loaded.JOB:
-        raise NearkinError(f'{path} holds {loaded.JOB}, for which the commands start with "{COMMANDS[loaded.JOB]}".')
+    _check_job(job, path, loaded := nearkin.load(path))
     return loaded
 
 
+def has_journal(saved: Path, database: str | None) -> bool:
+    """Whether a service may have taken writes to this file."""
+    return database is not None or database_beside(saved).exists()
+
+
+def keeper_of(saved: Path, database: str | None, *, alone: bool = True) -> "Keeper":
+    if missing := [name for name in SERVICE_NEEDS if find_spec(name) is None]:
+        raise NearkinError(f'The service needs {", ".join(missing)}. Install the extra, as in: pip install ".[serve]"')
+    if not is_saved(saved):
+        raise NearkinError(f"{saved} is no .kin file. Learn from it first, with -o {saved.stem}.kin.")
+
+    from nearkin.service.keeper import Keeper
+
+    return Keeper(saved.expanduser(), database, alone=alone)
+
+
 @contextmanager
-def changing(job: str, saved: Path) -> Iterator[Any]:
-    """Load, change and save a file, while any other command that would change it waits."""
-    from nearkin.files import explained
+def changing(job: str, saved: Path, database: str | None = None, forgotten: Sequence[str] = ()) -> Iterator[Any]:
+    """Load, change and save a file, while any other command that would change it waits.
+
+    Any writes that a service took are folded in first, and what its database has of `forgotten` people goes.
+    """
     from nearkin.storage import locked
 
     with explained("read", saved):
         saved.stat()
+    database = database or os.environ.get(DATABASE) or None
     with locked(saved):
-        loaded = load_as(job, saved)
-        yield loaded
-        loaded.save(saved)
+        if has_journal(saved, database):
+            keeper = keeper_of(saved, database)
+            _check_job(job, saved, keeper.model)
+            with closing(keeper.journal), keeper.changing(forgotten) as draft:
+                yield draft
+        else:
+            yield (loaded := load_as(job, saved))
+            loaded.save(saved)
+
+
+def _check_job(job: str | None, path: str | Path, loaded: Any) -> None:
+    if job not in (None, loaded.JOB):
+        raise NearkinError(f'{path} holds {loaded.JOB}, for which the commands start with "{COMMANDS[loaded.JOB]}".')

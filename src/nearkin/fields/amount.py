@@ -50,6 +50,11 @@ class FittedAmount(Fitted):
     def covering(self, values: pl.Series) -> Self:
         return replace(self, ruler=self.ruler.covering(self.amounts(values)))
 
+    def covers(self, added: pl.Series) -> bool:
+        amounts = self.amounts(added)
+        is_inside = (self.ruler.low <= amounts) & (amounts <= self.ruler.high)
+        return bool((is_inside | (np.isnan(amounts) & self.ruler.has_blanks)).all())
+
     def coordinates(self, values: pl.Series) -> list[Floats]:
         return [self.ruler.coordinate(self.amounts(values))]
 

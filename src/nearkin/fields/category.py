@@ -38,6 +38,9 @@ class FittedCategory(Fitted):
     def covering(self, values: pl.Series) -> Self:
         return replace(self, labels=Labels.of(values, self.labels.blanks))
 
+    def covers(self, added: pl.Series) -> bool:
+        return self.labels.covers(added)
+
     def coordinates(self, values: pl.Series) -> list[Integers]:
         return [self.labels.codes(values)]
 
@@ -55,7 +58,10 @@ class FittedCategory(Fitted):
         return {row: notes[text] for row, text in zip(rows.tolist(), unseen, strict=True)}
 
     def texts(self, values: pl.Series) -> pl.Series:
-        return self.labels.spelled(values).zip_with(~self.labels.are_unseen(values), values.str.strip_chars())
+        spelled = self.labels.spelled(values)
+        if not spelled.has_nulls():
+            return spelled
+        return spelled.zip_with(~self.labels.are_unseen(values), values.str.strip_chars())
 
     def extent(self) -> str:
         return counted(len(self.labels.names), "value") + (" and blank" if self.labels.blank != UNSEEN else "")

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
@@ -48,6 +48,10 @@ class Fitted(ABC):
         """The columns that it reads."""
         return (self.name,)
 
+    def is_outside(self, columns: Collection[str]) -> bool:
+        """Whether it is none of these columns, and reads none."""
+        return all(name not in columns for name in (self.name, *self.sources))
+
     @property
     def has_own_terms(self) -> bool:
         """Whether a learned distance must compare values as the terms do, and not by their ranks."""
@@ -69,6 +73,10 @@ class Fitted(ABC):
     @abstractmethod
     def covering(self, values: pl.Series) -> Self:
         """This field for a history that now holds `values`, with no trace of any other value."""
+
+    def covers(self, added: pl.Series) -> bool:
+        """Whether it is quick to tell that further values would leave it as it is."""
+        return False
 
     @abstractmethod
     def coordinates(self, values: pl.Series) -> Sequence[NDArray[Any]]:

@@ -1,6 +1,6 @@
 """The rows behind the search's points: who they are, how they turned out, and which are a query's own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -10,7 +10,7 @@ import polars as pl
 from nearkin.arrays import Floats, Integers, entries_of, order_by, places_in, starts_of
 from nearkin.ragged import Lists
 from nearkin.search import LeftOut, Points
-from nearkin.tables.labels import id_keys
+from nearkin.tables.labels import id_keys, places_among
 
 
 class Own(NamedTuple):
@@ -57,6 +57,7 @@ class Cases:
     ids: pl.Series | None
     masses: Floats  # how many rows of the original history each stands for in a vote
     sets: Lists | None = None  # with codes, an outcome is the number of one of these
+    numbered: tuple[pl.Series, Integers] | None = None  # `_id_numbers` of the first rows
 
     def __len__(self) -> int:
         return len(self.outcomes)
@@ -64,6 +65,10 @@ class Cases:
     def subset(self, rows: Integers) -> "Cases":
         ids = None if self.ids is None else self.ids[rows]
         return Cases(self.points.subset(rows), self.outcomes[rows], ids, self.masses[rows], self.sets)
+
+    def following(self, earlier: "Cases") -> "Cases":
+        """These cases, which begin with those, without sorting their ids again."""
+        return self if self.ids is None else replace(self, numbered=earlier._id_numbers)
 
     def shuffled(self, classes: int) -> Integers:
         """The rows in a random order that depends on neither their given order nor the classes' names."""
@@ -140,10 +145,16 @@ class Cases:
     def _id_numbers(self) -> tuple[pl.Series, Integers]:
         """The distinct ids in order, and each row's place among them. A blank's is past the end."""
         assert self.ids is not None
+        if self.numbered is not None:
+            known, numbers = self.numbered
+            keys = id_keys(self.ids[len(numbers) :])
+            new = keys.filter(places_among(known, keys) == len(known)).drop_nulls().unique().sort()
+            numbers = numbers + known.search_sorted(new).to_numpy().searchsorted(numbers, "right")
+            known = known.to_frame().merge_sorted(new.to_frame(known.name), known.name).to_series().rechunk()
+            return known, np.append(numbers, places_among(known, keys))
         keys = id_keys(self.ids)
-        numbers = keys.rank("dense").cast(pl.Int64) - 1
         known = keys.drop_nulls().unique().sort()
-        return known, numbers.fill_null(len(known)).to_numpy()
+        return known, (keys.rank("dense").cast(pl.Int64) - 1).fill_null(len(known)).to_numpy()
 
     @cached_property
     def _member_keys(self) -> Integers:

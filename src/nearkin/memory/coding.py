@@ -8,6 +8,7 @@ from nearkin.search import TIE
 RARITY = 0.15  # a rarer code needs a lower score, by this power of its count over the largest
 THRESHOLD = 0.5  # until held-out rows choose one of
 THRESHOLDS = np.arange(10, 100) / 100
+CUTS = [step / 20 for step in range(1, 20)]
 SMOOTHED = 5  # F1 is averaged over so many thresholds on each side, since its peak is flat and noisy
 
 
@@ -32,6 +33,13 @@ def best_threshold(scores: Floats, rates: Floats, truth: Flags) -> float:
     )
     f1 = np.convolve(np.pad(2 * hits / (given + truth.sum()), SMOOTHED, "edge"), np.ones(2 * SMOOTHED + 1), "valid")
     return float(np.median(THRESHOLDS[f1 >= f1.max() * (1 - TIE)]))
+
+
+def tradeoff(scores: Floats, truth: Flags) -> list[tuple[float, float, float]]:
+    """For a range of thresholds on the score, the precision and recall of the codes that reach it."""
+    given, right = (np.sort(some[some > 0]) for some in (scores, scores[truth[:, : scores.shape[1]]]))
+    counts = ((cut, *(len(some) - int(some.searchsorted(cut * (1 - TIE))) for some in (given, right))) for cut in CUTS)
+    return [(cut, hits / assigned, hits / int(truth.sum())) for cut, assigned, hits in counts if assigned]
 
 
 def certainty(scores: Floats, assigned: Flags) -> Floats:

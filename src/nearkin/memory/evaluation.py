@@ -1,6 +1,7 @@
 """Judge a memory on a table whose outcomes are known."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from nearkin.memory.method import KS, Wishes
 from nearkin.memory.model import Model
 from nearkin.memory.quality import Quality
 from nearkin.memory.questions import Questions
+from nearkin.memory.reasoner import Queries, Reasoner
 from nearkin.memory.recipe import Recipe
 from nearkin.tables import Table
 from nearkin.threads import one_blas_thread
@@ -21,7 +23,11 @@ from nearkin.threads import one_blas_thread
 PARTS = (8, 4, 2)  # the learning curve has an eighth, a quarter and half of the rows, and then all
 LEAST_ROWS = 10
 WORTH_MORE = 0.01  # the share of the loss that doubling the history must save
-CURVE_ROWS, RIDGE_ROWS = 20_000, 2000  # of the table; more would only slow the curves
+CURVE_ROWS, OWN_ROWS, RIDGE_ROWS = (
+    20_000,
+    5000,
+    2000,
+)  # of a table, of the history, and for a ridge; more would only slow the curves
 
 
 @dataclass(frozen=True)
@@ -42,8 +48,33 @@ class Evaluation(Quality):
         return f"{super().__str__()}\n{self.advice}"
 
 
+class Trial(NamedTuple):
+    """The quality on a table, and the rows of it that curves are drawn from."""
+
+    quality: Quality
+    questions: Questions
+    rows: Integers
+    outcomes: Floats | Flags
+
+    def losses_by_k(self) -> dict[int, float]:
+        reasoner = self.questions.model.reasoner
+        return _losses_by_k(reasoner, self.questions.put_to(reasoner, self.rows), self.outcomes)
+
+
 @one_blas_thread
 def evaluate(model: Model, table: Table) -> Evaluation:
+    trial = try_on(model, table)
+    by_k = trial.losses_by_k()
+    curve = _losses_with_less(*trial[1:]) | {len(model.history): by_k[model.reasoner.method.k]}
+    return Evaluation(
+        **vars(trial.quality),
+        by_k=pl.DataFrame({"k": list(by_k), "loss": list(by_k.values())}),
+        learning_curve=pl.DataFrame({"rows": list(curve), "loss": list(curve.values())}),
+        advice=_advice(list(curve.values())),
+    )
+
+
+def try_on(model: Model, table: Table) -> Trial:
     history, reasoner = model.history, model.reasoner
     if history.target is None:
         raise NearkinError("This memory has no target, so there is nothing to evaluate. Learn with --target.")
@@ -57,25 +88,34 @@ def evaluate(model: Model, table: Table) -> Evaluation:
     if history.codes:
         truth, names = history.codes.truth(values)
         assigned = assign(answers.shares, reasoner.base_rates, reasoner.method.threshold)
-        quality, outcomes = Quality.of_codes(assigned, truth, names, reasoner.base_rates), truth[:, : reasoner.classes]
+        quality = Quality.of_codes(answers.shares, assigned, truth, names, reasoner.base_rates)
+        outcomes = truth[:, : reasoner.classes]
     else:
         outcomes = history.target.outcomes(values)
         answers, known = answers.of_rows(answers.is_given), outcomes[answers.is_given].astype(np.float64)
         covered = model.misses.covers(answers, known) if model.misses else None
         quality = Quality.of(answers, known, covered, history, reasoner)
-
-    k, is_ridge = reasoner.method.k, reasoner.method.combine == "ridge"
-    rows = np.arange(0, len(table), -(-len(table) // (RIDGE_ROWS if is_ridge else CURVE_ROWS)))
-    ks = sorted({k, *(one for one in (*KS, 200, 400) if one <= min(len(history), max(KS[-1], 2 * k)))})
-    rivals = [replace(reasoner, method=replace(reasoner.method, k=one), built=reasoner.index) for one in ks]
-    losses = compare(rivals, questions.put_to(reasoner, rows), outcomes[rows])
-    curve = _losses_with_less(questions, rows, outcomes[rows]) | {len(history): losses[ks.index(k)]}
-    return Evaluation(
-        **vars(quality),
-        by_k=pl.DataFrame({"k": ks, "loss": losses}),
-        learning_curve=pl.DataFrame({"rows": list(curve), "loss": list(curve.values())}),
-        advice=_advice(list(curve.values())),
+    rows = np.arange(
+        0, len(table), -(-len(table) // (RIDGE_ROWS if reasoner.method.combine == "ridge" else CURVE_ROWS))
     )
+    return Trial(quality, questions, rows, outcomes[rows])
+
+
+def own_losses_by_k(model: Model) -> dict[int, float]:
+    """By leave-one-out on some of the history's rows."""
+    history, reasoner = model.history, model.reasoner
+    rows = reasoner.cases.shuffled(history.groups)[: RIDGE_ROWS if reasoner.method.combine == "ridge" else OWN_ROWS]
+    outcomes = reasoner.cases.outcomes[rows]
+    return _losses_by_k(
+        reasoner, reasoner.themselves(rows), history.codes.holds(outcomes) if history.codes else outcomes
+    )
+
+
+def _losses_by_k(reasoner: Reasoner, queries: Queries, outcomes: Floats | Flags) -> dict[int, float]:
+    k = reasoner.method.k
+    ks = sorted({k, *(one for one in (*KS, 200, 400) if one <= min(len(reasoner.cases), max(KS[-1], 2 * k)))})
+    rivals = [replace(reasoner, method=replace(reasoner.method, k=one), built=reasoner.index) for one in ks]
+    return dict(zip(ks, compare(rivals, queries, outcomes).tolist(), strict=True))
 
 
 def _losses_with_less(questions: Questions, rows: Integers, outcomes: Floats | Flags) -> dict[int, float]:

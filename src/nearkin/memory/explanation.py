@@ -1,6 +1,5 @@
 """One answer in words: the whole vote, the fields that raise and lower it, and a case on each side."""
 
-import html
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ import polars as pl
 from nearkin.arrays import Flags, Floats
 from nearkin.errors import NearkinError, checked_count, harmless, quote
 from nearkin.fields.number import FittedNumber
+from nearkin.memory.history import History
 from nearkin.memory.neighbors import Lines, find_lines, neighbor_columns
 from nearkin.memory.predictions import Request, prediction_columns
 from nearkin.memory.questions import Questions
@@ -21,7 +21,7 @@ from nearkin.memory.wording import (
     reasons_in_words,
     vote_in_words,
 )
-from nearkin.prose import Prose
+from nearkin.prose import Prose, html_table
 from nearkin.tables.labels import id_keys
 
 WIDER = 30
@@ -33,7 +33,7 @@ class Explanation(Prose):
 
     Attributes:
         sentences: The account in words, with the answer first.
-        table: The row beside the closest case on each side, in your own units.
+        table: The row beside any peers and the closest case on each side, in your own units.
         neighbors: Every row that had a say, as `Memory.neighbors` lists them by field.
     """
 
@@ -47,10 +47,7 @@ class Explanation(Prose):
         return "\n".join([super().__str__(), "", *lines])
 
     def _repr_html_(self) -> str:
-        rows = [("th", self.table.columns), *(("td", row) for row in self.table.rows())]
-        cells = ("".join(f"<{tag}>{html.escape(cell or '')}</{tag}>" for cell in row) for tag, row in rows)
-        table = f"<table><tr>{'</tr><tr>'.join(cells)}</tr></table>"
-        return super()._repr_html_() + table
+        return super()._repr_html_() + html_table(self.table.columns, self.table.rows())
 
 
 def pick_row(questions: Questions, id: object, row: int | None) -> int:
@@ -73,9 +70,9 @@ def pick_row(questions: Questions, id: object, row: int | None) -> int:
     return row or 0
 
 
-def explain(questions: Questions, row: int) -> Explanation:
+def explain(questions: Questions, row: int, peers: int = 0) -> Explanation:
     question, history = questions.one(row), questions.model.history
-    name = f"row {row}" if question.ids is None else str(question.ids[0]).strip()
+    name = case_name(questions, row)
     answer = {column.name: column[0] for column in prediction_columns(question, Request())[0]}
     voters = find_lines(question, None)
     neighbors = pl.DataFrame(neighbor_columns(question, voters, by_field=True))
@@ -105,7 +102,20 @@ def explain(questions: Questions, row: int) -> Explanation:
         sentences += reasons_in_words(question, output)
     closest = {side: line for side, test in sides.items() if (line := _closest(question, voters, test))}
     sentences += [case_in_words(question, side, line) for side, line in closest.items()]
-    return Explanation(sentences, _side_by_side(question, name, list(closest.values())), neighbors)
+    nearest = (voters.where(np.array([place])) for place in range(min(peers, len(voters.rows))))
+    lines = {int(line.rows[0]): line for line in (*nearest, *closest.values())}
+    return Explanation(sentences, _side_by_side(question, name, list(lines.values())), neighbors)
+
+
+def case_name(questions: Questions, row: int) -> str:
+    is_nameless = questions.ids is None or questions.ids.name in questions.hidden
+    return f"row {row}" if is_nameless else str(questions.ids[row]).strip()  # type: ignore[index]
+
+
+def outcome_texts(history: History, outcomes: Floats) -> list[str]:
+    if history.codes:
+        return history.codes.shown(outcomes).list.join("|").to_list()
+    return [history.classes[int(one)] if history.classes else FittedNumber.show(one) for one in outcomes.tolist()]
 
 
 def _closest(question: Questions, lines: Lines, is_on_side: Callable[[Floats], Flags]) -> Lines | None:
@@ -125,6 +135,7 @@ def _side_by_side(question: Questions, name: str, closest: list[Lines]) -> pl.Da
     )
     shown_already = {history.id, *(field.name for field in history.compared)}
     pairs = [pair for pair in pairs if pair[0] in history.compared or pair[0].sources[0] not in shown_already]
+    pairs = [pair for pair in pairs if question.shows(pair[0])]
     outcome = [history.target.name] if history.target else []
     columns = {"field": [*outcome, *(field.name for field, _ in pairs)]}
 
@@ -135,10 +146,6 @@ def _side_by_side(question: Questions, name: str, closest: list[Lines]) -> pl.Da
 
     add(name, ["?"] * len(outcome) + [field.texts(cells.values)[0] for field, cells in pairs])
     for line in closest:
-        value = float(reasoner.cases.outcomes[line.rows[0]])
-        if history.codes:
-            shown = history.codes.shown(np.array([value])).list.join("|").to_list()
-        else:
-            shown = [history.classes[int(value)] if history.classes else FittedNumber.show(value)] if outcome else []
+        shown = outcome_texts(history, reasoner.cases.outcomes[line.rows]) if outcome else []
         add(name_of(question, line), shown + [field.texts(history.values(field)[line.rows])[0] for field, _ in pairs])
     return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))

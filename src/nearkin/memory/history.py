@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Floats, Integers
+from nearkin.arrays import Floats, Integers, starts_of
 from nearkin.errors import NearkinError, quote_some
 from nearkin.fields import kinds
 from nearkin.fields.field import Fitted
@@ -18,7 +18,7 @@ from nearkin.memory.distances import coordinates_of
 from nearkin.memory.targets import Classes, Codes, Target, restore_target
 from nearkin.search import Guard, Points
 from nearkin.tables import Reading
-from nearkin.tables.joining import plain
+from nearkin.tables.joining import join, join_all, plain
 from nearkin.tables.labels import as_text, id_keys
 
 ROW, ID, OUTCOME, MASS, FIELD = "row", "id", "outcome", "mass", "field."
@@ -26,6 +26,18 @@ ROW, ID, OUTCOME, MASS, FIELD = "row", "id", "outcome", "mass", "field."
 
 def stored_name(field: Fitted) -> str:
     return f"{FIELD}{field.name}"
+
+
+@dataclass(frozen=True, eq=False)
+class Addition:
+    """Rows that have been read for a history, and are numbered from 0."""
+
+    columns: Mapping[str, pl.Series]
+    rows_read: int
+
+    @property
+    def ids(self) -> pl.Series | None:
+        return self.columns.get(ID)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +73,28 @@ class History:
 
     def guard(self, guard: Guard) -> FittedGuard | None:
         return next((one for one in self.fields if isinstance(one, FittedGuard) and one.guard is guard), None)
+
+    def extended(self, additions: Sequence[Addition]) -> Self:
+        """This history and further rows, under the same scales. A field that they do not change stays the same."""
+        firsts = self.rows_read + starts_of(np.array([addition.rows_read for addition in additions]))
+        added = {name: join_all([addition.columns[name] for addition in additions]) for name in self.rows.columns}
+        added[ROW] += pl.Series(firsts[:-1].repeat([len(addition.columns[ROW]) for addition in additions]))
+        rows = pl.DataFrame({old.name: join(old, added[old.name]) for old in self.rows})
+        fields = tuple(
+            field if field.covers(added[stored_name(field)]) else field.covering(rows[stored_name(field)])
+            for field in self.fields
+        )
+        target = self.target and self.target.covering(rows[OUTCOME])
+        return replace(self, rows=rows, fields=fields, target=target, rows_read=int(firsts[-1]))
+
+    def places_alike(self, earlier: "History") -> bool:
+        """Whether an earlier history's rows have the same coordinates under these fields as under its own."""
+        return all(
+            np.array_equal(before, after, equal_nan=True)
+            for old, new in zip(earlier.fields, self.fields, strict=True)
+            if old is not new
+            for before, after in zip(*(field.coordinates(earlier.values(old)) for field in (old, new)), strict=True)
+        )
 
     def without(self, names: Sequence[object]) -> Self:
         """This history without any row that has one of these ids, or else numbers."""

@@ -1,7 +1,5 @@
 """Take a table's rows into a history: leave out those that cannot serve, and read or refuse the rest."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 
@@ -11,40 +9,44 @@ from nearkin.fields.amount import FittedAmount
 from nearkin.fields.field import Fitted
 from nearkin.fields.guards import Entity, FittedGuard, Time
 from nearkin.memory.columns import Brief, assign_roles
-from nearkin.memory.history import ID, MASS, OUTCOME, ROW, History, stored_name
-from nearkin.memory.targets import fit_target
+from nearkin.memory.history import ID, MASS, OUTCOME, ROW, Addition, History, stored_name
+from nearkin.memory.targets import Classes, Codes, fit_target
 from nearkin.search import Guard
 from nearkin.tables import Cells, Reading, Table
-from nearkin.tables.joining import join
+from nearkin.tables.labels import UNSEEN, as_text, fold, trimmed
 
 
 class _Intake:
     """A table, and the columns of a history that have been made of it so far."""
 
-    def __init__(self, table: Table, first_row: int) -> None:
-        self.table, self.first_row = table, first_row
-        self.rows = {ROW: pl.Series(first_row + np.arange(len(table)))}
+    def __init__(self, table: Table, *, is_later: bool = False, is_strict: bool = False) -> None:
+        self.table, self.is_later, self.is_strict = table, is_later, is_strict
+        self.rows = {ROW: pl.Series(np.arange(len(table)))}
 
     def need(self, name: str, values: pl.Series, is_known: Flags, column: str) -> None:
         """Take values that every row must have, and leave out the rows that do not."""
+        if self.is_strict and not is_known.all():
+            raise NearkinError(f"Row {is_known.argmin()} (from 0) of {self.table.name} has no usable {quote(column)}.")
         if unknown := int((~is_known).sum()):
             notify(f"Left out {counted(unknown, 'row')} of {self.table.name} with no usable {quote(column)}.")
-        self.rows = {key: cells.filter(is_known) for key, cells in (self.rows | {name: values}).items()}
-        self.table = self.table.where(is_known)
+        self.rows[name], self.table = values, self.table.where(is_known)
+        if unknown:
+            self.rows = {key: cells.filter(is_known) for key, cells in self.rows.items()}
 
     def need_time(self, time: FittedGuard, cells: Cells) -> None:
         self.need(stored_name(time), cells.values, np.isfinite(time.coordinates(cells.values)[0]), time.column)
 
     def take(self, field: Fitted, cells: Cells) -> None:
-        if cells.unreadable is not None and field.fault:
+        if cells.unreadable is not None and (field.fault or self.is_strict):
             rows = cells.unreadable.is_not_null().arg_true()
             named = f"; id {quote(self.rows[ID][rows[0]])}" if ID in self.rows else ""
-            where = f"row {self.rows[ROW][rows[0]] - self.first_row} (from 0{named})"
+            where = f"row {self.rows[ROW][rows[0]]} (from 0{named})"
             others = f", and {counted(len(rows) - 1, 'more row')} like it" * (len(rows) > 1)
+            mend = f"{', learn again with it' * self.is_later}, or make the cell a blank with --missing"
+            mend = ", or leave it blank" if self.is_strict else mend
             raise NearkinError(
                 f"In {where} of {self.table.name}{others}: {field.name} {quote(cells.unreadable[rows[0]])} "
-                f"{field.fault}. Mend that{', learn again with it' * bool(self.first_row)}, "
-                "or make the cell a blank with --missing."
+                f"{field.fault or f'is no {field.kind}'}. Mend that{mend}."
             )
         _report_unreadable(self.table, field, cells)
         self.rows[stored_name(field)] = cells.values
@@ -54,7 +56,7 @@ def first_history(table: Table, brief: Brief, distance: str | None, reading: Rea
     name = None if brief.target is None else table.require(brief.target)
     if not len(table):
         raise NearkinError(f"{table.name} has no rows to learn from.")
-    intake, guards, target = _Intake(table, 0), list[Fitted](), None
+    intake, guards, target = _Intake(table), list[Fitted](), None
     if brief.time is not None:
         time, cells = Time.fit(table, table.require(brief.time))
         intake.need_time(time, cells)
@@ -93,9 +95,9 @@ def first_history(table: Table, brief: Brief, distance: str | None, reading: Rea
     )
 
 
-def with_rows(history: History, table: Table) -> History:
-    """A history and the rows of another table, under the same scales."""
-    intake, time = _Intake(table, history.rows_read), history.guard(Guard.TIME)
+def read_addition(history: History, table: Table, *, is_strict: bool = False) -> Addition:
+    """Further rows for a history. If `is_strict`, a row that cannot be taken whole is an error."""
+    intake, time = _Intake(table, is_later=True, is_strict=is_strict), history.guard(Guard.TIME)
     for guard in filter(None, map(history.guard, Guard)):
         table.require(guard.column, f"Added rows need their {guard.kind}, as the others have.")
     if time:
@@ -108,14 +110,29 @@ def with_rows(history: History, table: Table) -> History:
     for field in history.fields:
         intake.take(field, _read(field, intake.table))
     intake.rows[MASS] = pl.Series(np.ones(len(intake.table)))
-    joined = pl.DataFrame({old.name: join(old, intake.rows[old.name]) for old in history.rows})
-    return replace(history, rows_read=history.rows_read + len(table)).holding(joined)
+    if history.classes:
+        _check_classes(history, intake.rows[OUTCOME], is_strict)
+    if is_strict and ID in intake.rows and (is_blank := trimmed(intake.rows[ID]).is_null()).any():
+        raise NearkinError(f"Row {is_blank.arg_max()} (from 0) of {table.name} has no {quote(history.id)}.")
+    return Addition(intake.rows, len(table))
+
+
+def _check_classes(history: History, outcomes: pl.Series, is_strict: bool) -> None:
+    """A third class is most often a slip, and would take away the positive one."""
+    assert isinstance(history.target, Classes | Codes)
+    labels, old = history.target.labels, quote_some(history.classes)
+    given = as_text(outcomes.explode() if history.codes else outcomes).drop_nulls().unique(maintain_order=True)
+    if new := {fold(text): text.strip() for text in given if labels.code(text) == UNSEEN}:
+        if is_strict and len(labels) == 2 and not history.codes:
+            raise NearkinError(f"{history.target.name} cannot be {quote_some(new.values())}. Its classes are {old}.")
+        kind = "codes" if history.codes else "classes"
+        notify(f"The added rows bring new {kind}: {quote_some(new.values())}, beside {old}.")
 
 
 def with_outcomes(history: History, table: Table) -> tuple[Table, pl.Series]:
     """The rows of a table that have an outcome, and the outcomes."""
     assert history.target
-    intake = _Intake(table, 0)
+    intake = _Intake(table)
     intake.need(OUTCOME, *history.target.read(table), history.target.name)
     return intake.table, intake.rows[OUTCOME]
 

@@ -67,7 +67,7 @@ def _judge_codes(history: History, final: Reasoner, answers: Answers, truth: Fla
         lambda threshold, rows: coding.assign(scores[rows], rates, threshold),
     )
     routing = Routing.of(coding.certainty(scores, assigned), assigned.sum(axis=1), (assigned & truth).sum(axis=1))
-    quality = Quality.of_codes(assigned, truth, history.classes, rates)
+    quality = Quality.of_codes(scores, assigned, truth, history.classes, rates)
     return Verdict(replace(final.method, threshold=threshold), quality, routing=routing)
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import ClassVar, Self, Unpack
+from typing import TYPE_CHECKING, ClassVar, Self, Unpack
 
+import numpy as np
 import polars as pl
 
 from nearkin import storage
@@ -12,16 +13,22 @@ from nearkin.fields.field import Field
 from nearkin.files import PathLike
 from nearkin.memory.evaluation import Evaluation, evaluate
 from nearkin.memory.explanation import Explanation, explain, pick_row
-from nearkin.memory.intake import first_history, with_rows
+from nearkin.memory.history import Addition
+from nearkin.memory.intake import first_history, read_addition
 from nearkin.memory.model import Model
 from nearkin.memory.neighbors import find_lines, neighbor_columns
+from nearkin.memory.patterns import describe_inputs
 from nearkin.memory.predictions import Request, prediction_columns
 from nearkin.memory.quality import Quality
 from nearkin.memory.questions import Questions
 from nearkin.memory.settings import with_settings, write_settings
 from nearkin.memory.summary import describe_columns, summarize
 from nearkin.memory.training import train
+from nearkin.prose import Prose, html_table
 from nearkin.tables import Reading, ReadingOptions, Result, Source, Table, open_table
+
+if TYPE_CHECKING:
+    from nearkin.reports import Report
 
 
 class Memory:
@@ -161,23 +168,70 @@ class Memory:
         return questions.table.answer(frame)
 
     def explain(
-        self, table: Source, id: object = None, row: int | None = None, **reading: Unpack[ReadingOptions]
+        self,
+        table: Source,
+        id: object = None,
+        row: int | None = None,
+        *,
+        peers: int = 0,
+        **reading: Unpack[ReadingOptions],
     ) -> Explanation:
-        """Why one row of a table, named by its `id` or its `row` from 0, gets its answer."""
+        """Why one row of a table, named by its `id` or its `row` from 0, gets its answer.
+
+        Args:
+            peers: Set so many of the nearest cases beside it, as well as the closest on each side.
+        """
         model = self._model
         questions = Questions.read(_open(table, model, reading), model)
-        return explain(questions, pick_row(questions, id, row))
+        return explain(questions, pick_row(questions, id, row), peers and checked_count("peers", peers))
 
     def evaluate(self, table: Source, **reading: Unpack[ReadingOptions]) -> Evaluation:
         """How good the answers are on a table that has the outcomes."""
         model = self._model
         return evaluate(model, _open(table, model, reading))
 
-    def add(self, table: Source, **reading: Unpack[ReadingOptions]) -> int:
-        """Remember further rows, which count at once, and return how many. What was learned stays."""
+    def report(
+        self,
+        path: PathLike | None = None,
+        *,
+        test: Source | None = None,
+        cases: Source | None = None,
+        ids: object | Iterable[object] = None,
+        rows: int | Iterable[int] | None = None,
+        hide: str | Sequence[str] = (),
+        **reading: Unpack[ReadingOptions],
+    ) -> "Report":
+        """A page on how good the answers are and what drives them, written to any `path`.
+
+        Args:
+            test: Rows with outcomes to judge on, in place of those held out while learning.
+            cases: Rows to explain beside their neighbors. With none, the page shows no past row.
+            ids, rows: Choose among the cases, by id or by number from 0.
+            hide: Columns to leave out of the page, name and values.
+        """
+        from nearkin.memory.report import Contents, report  # its libraries take a while to import
+
+        model = self._model
+        test, cases = (None if table is None else _open(table, model, reading) for table in (test, cases))
+        return report(model, Contents(test, cases, listed(ids), listed(rows), listed(hide))).saved(path)
+
+    def add(self, table: Source | Addition, *others: Source | Addition, **reading: Unpack[ReadingOptions]) -> int:
+        """Remember further rows, which count at once, and return how many. What was learned stays.
+
+        A call takes time in proportion to the whole memory, so give several tables in one.
+        """
         old = self._model
-        self._model = old.extended(with_rows(old.history, _open(table, old, reading)))
+        additions = [
+            one if isinstance(one, Addition) else read_addition(old.history, _open(one, old, reading))
+            for one in (table, *others)
+        ]
+        self._model = old.extended(old.history.extended(additions))
         return len(self) - len(old.history)
+
+    def check(self, table: Source, **reading: Unpack[ReadingOptions]) -> Addition:
+        """Read rows for a later `add`, and refuse any that it would leave out or take in part."""
+        model = self._model
+        return read_addition(model.history, _open(table, model, reading), is_strict=True)
 
     def forget(self, ids: object | Iterable[object]) -> int:
         """Remove every row with one of these ids (or row numbers, with no id column), and return how many.
@@ -191,15 +245,23 @@ class Memory:
         self._model = old.holding(old.history.without(names))
         return len(old.history) - len(self)
 
+    def warm(self) -> None:
+        """Do now what the first question would otherwise wait for: compile, and build the search tree."""
+        reasoner = self._model.reasoner
+        reasoner.answer(reasoner.queries(self._model.history.coordinates(np.zeros(1, np.int64)), None, {}))
+
     def save(self, path: PathLike) -> None:
         """Write a `.kin` file, which `nearkin.load` opens. On any failure the old file stays whole."""
-        model = self._model
-        contents = storage.Contents(self.JOB, model.settings(), {"history": model.history.stored_rows()})
-        self._origin = storage.write(path, contents, self._origin)
+        self._origin = storage.write(path, self.contents(), self._origin)
 
     def write_settings(self, path: PathLike) -> None:
         """Write each column's role and kind, and the options given, as a TOML file to edit and pass to `learn`."""
         write_settings(self._model, path)
+
+    def contents(self) -> storage.Contents:
+        """What its file holds. Users call `save`."""
+        model = self._model
+        return storage.Contents(self.JOB, model.settings(), {"history": model.history.stored_rows()})
 
     @classmethod
     def restore(cls, contents: storage.Contents, origin: storage.Origin) -> Self:
@@ -210,6 +272,11 @@ class Memory:
     def fields(self) -> pl.DataFrame:
         """Each column's `name`, `kind`, `weight` and `treatment`, or why it was `set_aside`."""
         return describe_columns(self._model)
+
+    @property
+    def inputs(self) -> pl.DataFrame:
+        """Each column that a question reads: its `name`, `kind`, `usual` value and commonest `choices`."""
+        return describe_inputs(self._model.history)
 
     @property
     def quality(self) -> Quality:
@@ -257,6 +324,11 @@ class Memory:
         """How the neighbors' outcomes become an answer."""
         return self._model.reasoner.method.combine
 
+    @property
+    def rows_read(self) -> int:
+        """The number that the next added row gets. Forgetting changes no row's number."""
+        return self._model.history.rows_read
+
     def __len__(self) -> int:
         return len(self._model.history)
 
@@ -269,6 +341,12 @@ class Memory:
 
     def __repr__(self) -> str:
         return f"<Memory: {'; '.join(self.summary()[:2])}>"
+
+    def _repr_html_(self) -> str:
+        warnings = self._model.quality.warnings if self._model.quality else []
+        return Prose([*self.summary(), *warnings])._repr_html_() + html_table(
+            self.fields.columns, self.fields.with_columns(pl.col("weight").round_sig_figs(3)).rows()
+        )
 
 
 def _open(source: Source, model: Model, options: ReadingOptions) -> Table:

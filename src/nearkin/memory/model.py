@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Floats
-from nearkin.errors import counted, notify, quote_some
+from nearkin.errors import counted, notify
 from nearkin.memory.calibration import Misses, Precedents
 from nearkin.memory.distances import PlainDistance
 from nearkin.memory.history import ID, History
@@ -19,7 +19,6 @@ from nearkin.memory.reasoner import Reasoner
 from nearkin.memory.reasons import Reasons
 from nearkin.memory.routing import Routing
 from nearkin.search import Points
-from nearkin.tables.labels import fold
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +40,14 @@ class Model:
         """This model for a history that has further rows."""
         old, before = len(self.history), self.reasoner
         distance = before.distance.covering(history.fields, history.classes)
-        placed = distance.place(history.coordinates())
-        self._report_additions(history, placed[old:])
-        if np.array_equal(placed[:old], before.cases.coordinates(np.arange(old)), equal_nan=True):
-            index = before.index.extended(distance.terms, placed[old:])
-            reasoner = Reasoner(history.cases(index.points), distance, before.method, len(history.classes), index)
+        placed = distance.place(history.coordinates(np.arange(old, len(history))))
+        self._report_repeats(history, placed)
+        if history.places_alike(self.history):
+            index = before.index.extended(distance.terms, placed)
+            cases = history.cases(index.points).following(before.cases)
+            reasoner = Reasoner(cases, distance, before.method, len(history.classes), index)
         else:  # a new category has moved the others' codes
-            reasoner = _reasoner(history, placed, distance, before.method)
+            reasoner = _reasoner(history, distance.place(history.coordinates()), distance, before.method)
         return replace(self, history=history, reasoner=reasoner)
 
     def holding(self, history: History) -> Self:
@@ -88,13 +88,7 @@ class Model:
             settings["quality"] and Quality(**settings["quality"]),
         )
 
-    def _report_additions(self, history: History, placed: Floats) -> None:
-        known = set(map(fold, self.history.classes))
-        if new := [name for name in history.classes if fold(name) not in known]:
-            old = quote_some(self.history.classes)
-            notify(
-                f"The added rows bring new {'codes' if history.codes else 'classes'}: {quote_some(new)}, beside {old}."
-            )
+    def _report_repeats(self, history: History, placed: Floats) -> None:
         ids = None if history.id is None else history.rows[ID].slice(len(self.history))
         own = self.reasoner.cases.own_rows(placed, ids)
         if repeats := int((own.last > own.first).sum()):

@@ -93,7 +93,7 @@ def kilometers(questions: Questions, lines: Lines) -> dict[str, Floats]:
     history = questions.model.history
     return {
         field.name: field.kilometers(questions.values(field)[lines.asked], history.values(field)[lines.rows])
-        for field in history.compared
+        for field in questions.shown
         if isinstance(field, FittedPlace)
     }
 

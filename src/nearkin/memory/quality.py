@@ -13,7 +13,9 @@ from nearkin.errors import NearkinError
 from nearkin.memory import coding, metrics
 from nearkin.memory.history import History
 from nearkin.memory.reasoner import Answers, Reasoner
+from nearkin.prose import Prose
 
+STEPS = 10
 ENOUGH_TO_WARN = 100  # rows; with fewer, no method could show that it beats the base rate
 NO_CLEAR_ANSWER = (
     "The neighbors give no clear answer: on held-out rows they do no better than the {}. "
@@ -46,6 +48,8 @@ class Quality:
     pairs: list[tuple[str | None, str | None, int]] = field(default_factory=list, repr=False)
     found: list[float] = field(default_factory=list, repr=False)
     codes: dict[str, list[int]] = field(default_factory=dict, repr=False)
+    steps: list[tuple[int, float, float, float]] = field(default_factory=list, repr=False)
+    cuts: list[tuple[float, float, float]] = field(default_factory=list, repr=False)
 
     @classmethod
     def of(
@@ -73,15 +77,19 @@ class Quality:
             quality.pairs.extend(sorted(((*pair, rows) for pair, rows in pairs.items()), key=str))
         if "lift" in figures:
             quality.found.extend(metrics.gains(answers.shares[:, positive], outcomes == positive).tolist())
+        elif not reasoner.classes and outcomes.min() >= 0 < outcomes.max():
+            quality.found.extend(metrics.gains(answers.prediction, outcomes / outcomes.max()).tolist())
+        quality.steps.extend(metrics.in_steps(*_claims(answers, outcomes, positive), STEPS))
         return quality
 
     @classmethod
-    def of_codes(cls, assigned: Flags, truth: Flags, names: Sequence[str], rates: Floats) -> Self:
+    def of_codes(cls, scores: Floats, assigned: Flags, truth: Flags, names: Sequence[str], rates: Floats) -> Self:
         """The truth may have further columns, for codes that the history lacks."""
         commonest = np.broadcast_to(np.arange(len(names)) == rates.argmax(), truth.shape)
         counts = coding.count_codes(np.pad(assigned, ((0, 0), (0, len(names) - len(rates)))), truth)
         figures, usual = map(coding.measure_codes, (counts, coding.count_codes(commonest, truth)))
         quality = cls(figures, usual, len(truth), codes=dict(zip(names, counts.tolist(), strict=True)))
+        quality.cuts.extend(coding.tradeoff(scores, truth))
         if len(truth) >= ENOUGH_TO_WARN and figures["f1"] - usual["f1"] <= 0.5 / len(truth) ** 0.5:
             quality.warnings.append(NO_CLEAR_ANSWER.format("commonest code"))
         return quality
@@ -109,12 +117,29 @@ class Quality:
 
     @property
     def gains(self) -> pl.DataFrame:
-        """By `decile` of the score: the `gain` (share of positives so far), `lift` and `total_lift`."""
+        """By `decile` of the score: the `gain` (share so far, of positives or the total), `lift` and `total_lift`."""
         if not self.found:
-            raise NearkinError("Gains need a positive class that the judged rows hold. Name it with --positive.")
+            raise NearkinError("Gains need amounts from 0 up, or a --positive class that the judged rows hold.")
         found = np.array(self.found)
         lifts = {"lift": np.diff(found, prepend=0) * len(found), "total_lift": found / metrics.DECILES}
         return pl.DataFrame({"decile": range(1, len(found) + 1), "gain": found, **lifts})
+
+    @property
+    def calibration(self) -> pl.DataFrame:
+        """For groups of `rows`, the average that was `predicted`, the `actual` one, and the errors' `deviation`.
+
+        That is of an amount, or of the positive class, or else of the prediction being right.
+        """
+        if not self.steps:
+            raise NearkinError("Calibration needs a target with classes or amounts, and rows to judge.")
+        return pl.DataFrame(list(map(tuple, self.steps)), ["rows", "predicted", "actual", "deviation"], orient="row")
+
+    @property
+    def tradeoff(self) -> pl.DataFrame:
+        """The `precision` and `recall` that `predict` gives for each `threshold` on codes."""
+        if not self.cuts:
+            raise NearkinError("Precision against recall needs a target with codes, and rows to judge.")
+        return pl.DataFrame(self.cuts, ["threshold", "precision", "recall"], orient="row")
 
     def about(self, classes: Sequence[str]) -> Self:
         """These figures, naming no class but the given ones."""
@@ -133,6 +158,18 @@ class Quality:
 
     def __str__(self) -> str:
         return "\n".join([*self.summary(), *self.warnings])
+
+    def _repr_html_(self) -> str:
+        return Prose(str(self).split("\n"))._repr_html_()
+
+
+def _claims(answers: Answers, outcomes: Floats, positive: int | None) -> tuple[Floats, Floats]:
+    """What each answer said in a number, and what came true."""
+    if not answers.shares.shape[1]:
+        return answers.prediction, outcomes
+    if positive is None:
+        return answers.shares.max(axis=1), 1.0 * (answers.prediction == outcomes)
+    return answers.shares[:, positive], 1.0 * (outcomes == positive)
 
 
 def _listed(figures: dict[str, float], baseline: dict[str, float]) -> str:

@@ -20,6 +20,7 @@ from nearkin.tables import Cells, Table
 
 LOOKED_UP = 200  # rows, to see whether a table without ids is the history itself
 MOSTLY = 0.9
+HIDDEN = "a hidden column"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,7 @@ class Questions:
     coordinates: Floats  # the fields' own
     ids: pl.Series | None
     queries: Queries
+    hidden: frozenset[str] = frozenset()  # columns of the history that no words may tell of
 
     @classmethod
     def read(cls, table: Table, model: Model, k: int | None = None) -> Self:
@@ -55,6 +57,14 @@ class Questions:
     def __len__(self) -> int:
         return len(self.table)
 
+    def shows(self, field: Fitted) -> bool:
+        return field.is_outside(self.hidden)
+
+    @property
+    def shown(self) -> list[Fitted]:
+        """The compared fields that are not hidden."""
+        return list(filter(self.shows, self.model.history.compared))
+
     def one(self, row: int) -> "Questions":
         """A single row, still read as its whole table was."""
         cells = [column.one(row) for column in self.cells]
@@ -67,6 +77,7 @@ class Questions:
             coordinates,
             ids,
             self.model.reasoner.queries(coordinates, ids, self.queries.novel),
+            self.hidden,
         )
 
     def put_to(self, reasoner: Reasoner, rows: Integers) -> Queries:
@@ -99,7 +110,7 @@ class Questions:
                 texts, fault = (zip(rows, cells.unreadable[rows], strict=True), field.fault or f"is no {field.kind}")
                 notes |= {row: f"{field.name} {quote(text)} {fault}" for row, text in texts}
             for row, note in notes.items():
-                remarks.setdefault(row, []).append(note)
+                remarks.setdefault(row, []).append(note if self.shows(field) else f"{HIDDEN} has an odd value")
         return remarks
 
     def _by_field(self) -> Iterator[tuple[Fitted, Cells, Floats]]:

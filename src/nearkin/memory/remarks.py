@@ -7,7 +7,7 @@ from nearkin.arrays import Flags, Integers
 from nearkin.fields.text import FittedText
 from nearkin.memory.model import Model
 from nearkin.memory.neighbors import find_lines, shared_words
-from nearkin.memory.questions import Questions
+from nearkin.memory.questions import HIDDEN, Questions
 from nearkin.memory.reasoner import Answers
 
 
@@ -60,4 +60,7 @@ def _oddest_fields(questions: Questions, answers: Answers, is_lonely: Flags) -> 
     parts = reasoner.distance.by_field(placed, rows, stored, answers.nearest_point[rows], novel)
     names.sort()
     oddest = np.argmax([parts[name] for name in names], axis=0)
-    return {row: names[field] for row, field in zip(rows.tolist(), oddest, strict=True)}
+    shown = {field.name for field in questions.shown}
+    return {
+        row: names[field] if names[field] in shown else HIDDEN for row, field in zip(rows.tolist(), oddest, strict=True)
+    }

@@ -7,6 +7,7 @@ from nearkin.arrays import Flags
 from nearkin.errors import quote
 from nearkin.fields.prose import FittedProse
 from nearkin.fields.text import FittedText
+from nearkin.memory.history import ROW
 from nearkin.memory.neighbors import Lines, distance_parts, kilometers, shared_words
 from nearkin.memory.questions import Questions
 from nearkin.memory.reasons import phrase
@@ -45,7 +46,7 @@ def codes_in_words(question: Questions, name: str, answer: dict[str, pl.Series],
 
 
 def _sharing(question: Questions, line: Lines) -> list[str]:
-    texts = (field for field in question.model.history.compared if isinstance(field, FittedText))
+    texts = (field for field in question.shown if isinstance(field, FittedText))
     words = (shared_words(question, field, line)[0] for field in texts)
     return [f"sharing {', '.join(map(quote, some))}" if len(some) else "sharing no whole word" for some in words]
 
@@ -53,26 +54,29 @@ def _sharing(question: Questions, line: Lines) -> list[str]:
 def estimate_in_words(question: Questions, name: str, answer: dict[str, float], neighbors: pl.DataFrame) -> list[str]:
     history, reasoner = question.model.history, question.model.reasoner
     assert history.target
-    span = "" if answer["low"] is None else f" (80% range {_about(answer['low'])} to {_about(answer['high'])})"
+    span = "" if answer["low"] is None else f" (80% range {about(answer['low'])} to {about(answer['high'])})"
     plain = neighbors["weight"].dot(neighbors["outcome"]) or 0.0
     sentences = [
-        f"{name}: {history.target.name} about {_about(answer['prediction'])}{span}, "
-        f"against the usual {_about(reasoner.cases.outcomes.mean())}.",
-        f"The {neighbors.height:,} most similar cases average {_about(plain)}.",
+        f"{name}: {history.target.name} about {about(answer['prediction'])}{span}, "
+        f"against the usual {about(reasoner.cases.outcomes.mean())}.",
+        f"The {neighbors.height:,} most similar cases average {about(plain)}.",
     ]
-    parts = [part for part in neighbors if part.name.startswith("adjust_")]
-    changes = {part.name.removeprefix("adjust_"): part.dot(neighbors["weight"]) or 0.0 for part in parts}
+    parts = {field.name: f"adjust_{field.name}" for field in question.shown}
+    changes = {
+        name: neighbors[part].dot(neighbors["weight"]) or 0.0 for name, part in parts.items() if part in neighbors
+    }
     if largest := sorted(filter(changes.get, changes), key=lambda field: -abs(changes[field]))[:REASONS]:
-        listed = ", ".join(f"{field} {'+' * (changes[field] > 0)}{_about(changes[field])}" for field in largest)
+        listed = ", ".join(f"{field} {'+' * (changes[field] > 0)}{about(changes[field])}" for field in largest)
         change = answer["prediction"] - plain
         verb = "adds" if change >= 0 else "takes off"
-        sentences.append(f"Adjusting for how they differ {verb} {_about(abs(change))}, chiefly {listed}.")
+        sentences.append(f"Adjusting for how they differ {verb} {about(abs(change))}, chiefly {listed}.")
     return sentences
 
 
 def reasons_in_words(question: Questions, output: int) -> list[str]:
     fields = question.model.history.fields
     effects, sentences = question.model.reasons.effects(question.coordinates, np.array([output]))[0], []
+    effects *= list(map(question.shows, fields))
     for verb, sign in ("Raising", 1), ("Lowering", -1):
         strongest = [
             field for field in np.argsort(-sign * effects, kind="stable")[:REASONS] if sign * effects[field] > 0
@@ -87,13 +91,13 @@ def case_in_words(question: Questions, side: str, line: Lines) -> str:
     history, parts = question.model.history, distance_parts(question, line)
     differences = []
     places = {name: far[0] for name, far in kilometers(question, line).items() if not np.isnan(far[0])}
-    for field in sorted(history.compared, key=lambda field: -parts[field.name][0]):
+    for field in sorted(question.shown, key=lambda field: -parts[field.name][0]):
         theirs = phrase(field, history.values(field)[line.rows])[0]
         is_notable = parts[field.name][0] > NOTABLE * question.model.precedents.far
         is_plain = field.name not in places and not isinstance(field, FittedProse)
         if is_notable and is_plain and theirs != phrase(field, question.values(field))[0]:
             differences.append(theirs)
-    how = [f"{_about(far)} km away{f' in {name}' * (len(places) > 1)}" for name, far in places.items()]
+    how = [f"{about(far)} km away{f' in {name}' * (len(places) > 1)}" for name, far in places.items()]
     how += _sharing(question, line)
     how += [f"with {' and '.join(differences[:DIFFERENCES])}"] if differences else []
     return f"Closest {side}: {name_of(question, line)}, {', '.join(how) or _likeness(question, line)}."
@@ -101,19 +105,21 @@ def case_in_words(question: Questions, side: str, line: Lines) -> str:
 
 def _likeness(question: Questions, line: Lines) -> str:
     has_prose = any(isinstance(field, FittedProse) for field in question.model.history.compared)
-    return f"at distance {line.distances[0]:.2g}" if has_prose else "almost identical"
+    return f"at distance {line.distances[0]:.2g}" if has_prose or question.hidden else "almost identical"
 
 
 def name_of(question: Questions, line: Lines) -> str:
     history = question.model.history
-    return f"{'past row ' * (history.id is None)}{history.names[line.rows][0]}".strip()
+    if history.id is None or history.id in question.hidden:
+        return f"past row {history.rows[ROW][int(line.rows[0])]}"
+    return str(history.names[int(line.rows[0])]).strip()
 
 
 def _percent(share: float) -> str:
     return f"{share:.1%}" if share < 0.02 or share > 0.98 else f"{share:.0%}"
 
 
-def _about(amount: float) -> str:
+def about(amount: float) -> str:
     """Three significant digits."""
     rounded = float(f"{amount:.3g}")
     return f"{rounded:,.0f}" if 100 <= abs(rounded) < 1e15 else f"{rounded:g}"

@@ -33,6 +33,7 @@ class Evaluation(Prose):
 
     metrics: dict[str, float]
     baseline: dict[str, float]
+    source: str  # what was judged, in words
 
 
 def evaluate_split(model: Model, split: str, n: int) -> Evaluation:
@@ -69,7 +70,7 @@ def evaluate(method: Method, rows: Rows, n: int, source: str) -> Evaluation:
     )
     sentences = [f"On {source} ({size}), beside popularity:"]
     sentences += [f"{NAMES[name].format(n)} {metrics[name]:.3f} against {baseline[name]:.3f}" for name in metrics]
-    return Evaluation(sentences, metrics, baseline)
+    return Evaluation(sentences, metrics, baseline, f"{source} ({size})")
 
 
 def _latest(ledger: Ledger) -> Flags:

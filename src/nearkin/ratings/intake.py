@@ -49,10 +49,9 @@ class Rows:
         return rated
 
     @classmethod
-    def given(cls, person: Any, items: Any, ratings: list[Any] | None) -> Self:
-        """One person's ratings, as passed in a call."""
-        items = as_ids(items)
-        rows = cls(as_ids([person]).new_from_index(0, len(items)), items, np.ones(len(items)))
+    def given(cls, people: list[Any], items: Any, ratings: list[Any] | None) -> Self:
+        """Ratings as passed in a call."""
+        rows = cls(as_ids(people), as_ids(items), np.ones(len(people)))
         if ratings is None:
             return rows
         cells = as_ids([int(rating) if isinstance(rating, bool) else rating for rating in ratings])

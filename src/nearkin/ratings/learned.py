@@ -63,8 +63,8 @@ class Learned(Method):
         found = largest(Product(pulls, self.onward), listed, allowed.astype(np.float32), pulls, "Recommending")
         return found.weighted(self._scores(askers.profiles, pulls, found)).best(n)
 
-    def reasons(self, askers: Askers, pairs: Lists, count: int) -> tuple[bool, Lists]:
-        return False, strongest(self.leads, self._pulls(askers.profiles), pairs, count)
+    def reasons(self, askers: Askers, pairs: Lists, count: int) -> Lists:
+        return strongest(self.leads, self._pulls(askers.profiles), pairs, count)
 
     def closeness(self, asker: Askers) -> tuple[Floats, None]:
         surprises, own = self.seated(asker.profiles)

@@ -147,7 +147,7 @@ def _reasons(model: Model, askers: Askers, best: Lists, count: int) -> dict[str,
     """What adds most to each score: the person's own items or, by the textbook, other people."""
     if not count:
         return {}
-    are_people, reasons = model.method.reasons(askers, best, count)
+    are_people, reasons = model.method.reasons_are_people, model.method.reasons(askers, best, count)
     names = as_text(model.ledger.people.values[reasons.items]) if are_people else labels(model, reasons.items)
     columns, empty = {}, pl.Series(dtype=pl.String).clear(len(best.items))
     for place in range(count):
@@ -161,7 +161,8 @@ def _read_profile(model: Model, profile: Any) -> Lists:
     scale, is_rated = model.method.scale, isinstance(profile, Mapping)
     if scale and not is_rated:
         raise NearkinError('A profile gives a rating for each item, as in {"Alien": 4, "Heat": 2}.')
-    rows = Rows.given(None, profile, list(profile.values()) if scale else None)
+    given = as_ids(profile)
+    rows = Rows.given([None] * len(given), given, list(profile.values()) if scale else None)
     if scale:
         scale.covering(rows.ratings, rows.where)
     items = model.ledger.items.find(rows.items)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -62,6 +62,7 @@ class Seating:
 class Method(ABC):
     """What was learned, over the ratings as they stand now. Without a `scale` they are purchases or plays."""
 
+    reasons_are_people: ClassVar[bool] = False
     ledger: Ledger
     scale: Scale | None
     baseline: Baseline
@@ -109,8 +110,8 @@ class Method(ABC):
         """Up to `n` unseen items for each person, with their positive scores, best first."""
 
     @abstractmethod
-    def reasons(self, askers: Askers, pairs: Lists, count: int) -> tuple[bool, Lists]:
-        """Whether scores come from people and not items; and for each pair, the `count` that add most to it."""
+    def reasons(self, askers: Askers, pairs: Lists, count: int) -> Lists:
+        """For each pair, the `count` items or people that add most to its score."""
 
     @abstractmethod
     def closeness(self, asker: Askers) -> tuple[Floats, Floats | None]:

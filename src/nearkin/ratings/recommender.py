@@ -3,13 +3,14 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
 
 import polars as pl
 
 from nearkin import storage
 from nearkin.errors import NearkinError, checked_count, counted, listed, quote
 from nearkin.files import PathLike
+from nearkin.prose import Prose
 from nearkin.ratings import listing
 from nearkin.ratings.evaluation import Evaluation, evaluate, evaluate_split
 from nearkin.ratings.explanation import Explanation, explain
@@ -22,6 +23,9 @@ from nearkin.ratings.scale import Scale
 from nearkin.ratings.textbook import Rules
 from nearkin.tables import Reading, ReadingOptions, Result, Source, Table
 from nearkin.tables.ids import as_ids
+
+if TYPE_CHECKING:
+    from nearkin.reports import Report
 
 _CHANGING = threading.Lock()  # changes take turns, so that none is lost; questions never wait
 
@@ -171,16 +175,40 @@ class Recommender:
         rows = _read(test, model, reading)
         return evaluate(model.method, rows, n, str(rows.source))
 
+    def report(
+        self,
+        path: PathLike | None = None,
+        *,
+        test: Source | None = None,
+        users: Any = None,
+        **reading: Unpack[ReadingOptions],
+    ) -> "Report":
+        """A page on the quality, the long tail and some people's lists, written to any `path`.
+
+        Args:
+            test: Ratings to judge on, as in `evaluate`.
+            users: Whose lists to show. By default those of three people, whom the page does not name.
+        """
+        from nearkin.ratings.report import LISTED, report  # its libraries take a while to import
+
+        return report(self._model, self.evaluate(test, split=None, n=LISTED, **reading), listed(users)).saved(path)
+
     def ratings(self, users: Any = None) -> Result:
         """Everyone's `user`, `item` and `rating`, or some people's, as they stand now."""
         return self._answer(listing.ratings(self._model, users))
 
     def rate(self, user: Any, item: Any, rating: Any = None) -> None:
-        """Record one rating, in place of any earlier one, or with no ratings one purchase. It counts at once."""
+        """Record one rating, in place of any earlier one, or with no ratings one purchase. It counts at once.
+
+        Lists of equal length record several, in their order.
+        """
         is_rated = self._model.method.scale is not None
         if not is_rated and rating is not None:
             raise NearkinError(f"This recommender was learned with no ratings, so it cannot take {quote(rating)}.")
-        self._take(Rows.given(user, [item], [rating] if is_rated else None))
+        users, items, ratings = (one if isinstance(one, list) else [one] for one in (user, item, rating))
+        if len(users) != len(items) or (is_rated and len(ratings) != len(items)):
+            raise NearkinError("Give one user, item and rating, or lists of them that are equally long.")
+        self._take(Rows.given(users, items, ratings if is_rated else None))
 
     def add(self, table: Source, **reading: Unpack[ReadingOptions]) -> int:
         """Record the ratings of a table, all or none, and return how many. They count at once."""
@@ -202,7 +230,11 @@ class Recommender:
 
     def save(self, path: PathLike) -> None:
         """Write a `.kin` file, which `nearkin.load` opens. On any failure the old file stays whole."""
-        self._origin = storage.write(path, storage.Contents(self.JOB, *self._model.stored()), self._origin)
+        self._origin = storage.write(path, self.contents(), self._origin)
+
+    def contents(self) -> storage.Contents:
+        """What its file holds. Users call `save`."""
+        return storage.Contents(self.JOB, *self._model.stored())
 
     @classmethod
     def restore(cls, contents: storage.Contents, origin: storage.Origin) -> Self:
@@ -232,6 +264,9 @@ class Recommender:
 
     def __repr__(self) -> str:
         return f"<Recommender: {self.summary()[0].removesuffix('.')}>"
+
+    def _repr_html_(self) -> str:
+        return Prose(self.summary())._repr_html_()
 
     def _take(self, rows: Rows) -> None:
         with _CHANGING:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -56,6 +56,7 @@ class Rules:
 
 @dataclass(frozen=True, eq=False)
 class Textbook(Method):
+    reasons_are_people: ClassVar[bool] = True
     scale: Scale
     rules: Rules
 
@@ -95,14 +96,14 @@ class Textbook(Method):
 
         return Lists.joined(map_in_blocks(work, len(askers.people), len(askers.people), "Recommending"))
 
-    def reasons(self, askers: Askers, pairs: Lists, count: int) -> tuple[bool, Lists]:
+    def reasons(self, askers: Askers, pairs: Lists, count: int) -> Lists:
         reasons = [pairs.take(np.zeros(0, np.int32))]
         for place in range(pairs.height):
             people, _, likings = self._likings(askers.one(place))
             fans = likings.weighted(likings.weights.astype(np.float32)).transposed(self.items)
             fans = fans.take(pairs.items[pairs.span(place)]).best(count)
             reasons.append(fans._replace(items=people[fans.items]).where(fans.weights > 0))
-        return True, Lists.joined(reasons)
+        return Lists.joined(reasons)
 
     def closeness(self, asker: Askers) -> tuple[Floats, Floats]:
         rules, crowd, profile = self.rules, self.crowd, self.seated(asker.profiles)[0]

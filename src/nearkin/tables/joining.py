@@ -1,8 +1,14 @@
 """Put the same column of two tables end to end."""
 
+from collections.abc import Sequence
+from functools import reduce
+from itertools import groupby
+
 import polars as pl
 
 from nearkin.tables.labels import as_text
+
+LONG_CHUNK = 50_000  # cells; such a part of a column is not copied again
 
 
 def plain(cells: pl.Series) -> pl.Series:
@@ -23,4 +29,12 @@ def join(old: pl.Series, new: pl.Series) -> pl.Series:
             new = new.cast(old.dtype)
     if new.dtype != old.dtype and old.dtype.is_numeric() and new.dtype.is_numeric():
         return pl.concat([old.to_frame(), new.to_frame(old.name)], how="vertical_relaxed").to_series()
-    return pl.concat([old, new] if new.dtype == old.dtype else [as_text(old), as_text(new)], rechunk=True)
+    if new.dtype != old.dtype:
+        old, new = as_text(old), as_text(new)
+    chunks = old.get_chunks()
+    short = [chunks.pop()] if len(chunks[-1]) < LONG_CHUNK else []
+    return pl.concat([*chunks, pl.concat([*short, new], rechunk=True)], rechunk=False)
+
+
+def join_all(columns: Sequence[pl.Series]) -> pl.Series:
+    return reduce(join, (pl.concat(alike, rechunk=True) for _, alike in groupby(columns, lambda cells: cells.dtype)))

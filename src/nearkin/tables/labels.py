@@ -117,6 +117,12 @@ class Labels:
     def is_blank(self, text: str | None) -> bool:
         return _key(text, self.blanks) is None
 
+    def covers(self, cells: pl.Series) -> bool:
+        """Whether further cells bring no new label, and cannot change which spelling of one is the commonest."""
+        spellings = sum(code != self.blank for code in self.by_spelling.values())
+        are_known = (self.blank != UNSEEN if text is None else text in self.by_spelling for text in cells.unique())
+        return spellings == len(self.names) and all(are_known)
+
     def code(self, text: str | None) -> int:
         code = self.by_spelling.get(text or "")
         return self.by_key.get(_key(text, self.blanks), UNSEEN) if code is None else code
