@@ -42,10 +42,12 @@ def server(*arguments):
     """Run a Python module that takes `--port`, and give the port once it is healthy."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    with subprocess.Popen([sys.executable, "-m", *map(str, arguments), "--port", str(port)]) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", *map(str, arguments), "--port", str(port)], stderr=subprocess.PIPE
+    ) as process:
         try:
             while not _is_healthy(port):
-                assert process.poll() is None
+                assert process.poll() is None, process.stderr.read()
                 time.sleep(0.05)
             yield port
         finally:

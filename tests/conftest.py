@@ -8,6 +8,8 @@ import pytest
 
 from nearkin.cli.made_up import made_up_customers
 
+os.environ["SCIPY_ARRAY_API"] = "1"  # or scikit-learn skips one of its checks
+
 
 @pytest.fixture(scope="session")
 def customers():

@@ -38,7 +38,7 @@ def test_examples_run(page, tmp_path, monkeypatch, request):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
         else:
-            subprocess.run(["sh", "-ec", code], check=True)
+            subprocess.run(["sh", "-ec", code], check=True, timeout=300)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

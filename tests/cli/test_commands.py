@@ -86,6 +86,12 @@ def test_help_imports_nothing_heavy(python):
         ("add m.kin now.csv", 'no column "left"'),
         ("forget m.kin C9999", 'no customer_id "C9999"'),
         ("demo --save .", "past.csv exists"),
+        ("demo rules", "Choose from memory, ratings, baskets"),
+        ("report m.kin -o past.csv", "is an .html file"),
+        ("report m.kin --user U7", "--user does not apply"),
+        ("report m.kin --cases now.csv", "up to 20 cases, and not 100"),
+        ("serve past.csv", "is no .kin file"),
+        ("serve m.kin --port 0 --database mysql://me:secret@localhost/shop", "postgresql://USER"),
     ],
 )
 def test_a_mistake_gets_one_line_and_changes_no_file(nearkin, line, message, tmp_path):

@@ -1,10 +1,11 @@
 """Row order, column order, class names, batch size and threads change no answer."""
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from nearkin import Memory
+from nearkin import Memory, load
 from nearkin.cli.made_up import made_up_customers
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*look like the history's own")
@@ -60,3 +61,28 @@ def test_class_names_change_nothing(tables, memory):
 def test_batch_size_changes_nothing(tables, memory, size):
     batches = pl.concat(memory.predict(batch) for batch in tables[1].iter_slices(size))
     assert_frame_equal(batches[:, 1:], memory.predict(tables[1])[:, 1:])
+
+
+@pytest.mark.filterwarnings("ignore::nearkin.NearkinWarning")
+@pytest.mark.parametrize("distance", ["learned", "sum"])
+def test_rows_added_in_many_steps_give_what_a_reloaded_memory_does(customers, distance, tmp_path):
+    random, rows = np.random.default_rng(0), customers.sample(fraction=1, shuffle=True, seed=0).to_dicts()
+    memory, later = Memory.learn(rows[:300], "left", distance=distance), rows[300:420]
+    oddities = [
+        {"plan": "gold"},
+        {"plan": "PLUS "},
+        {"contract": None},
+        {"bill": 1e4},
+        {"customer_id": None},
+        {"left": "No"},
+    ]
+    for row in random.choice(len(later), 24):
+        later[row] = later[row] | (oddities[row % 7] if row % 7 < 6 else rows[row])
+    for start in range(0, len(later), 6):
+        memory.add(later[start : start + 1], later[start + 1 : start + 6])
+        memory.save(tmp_path / "m.kin")
+        fresh, asked = load(tmp_path / "m.kin"), rows[280:310] + later
+        assert_frame_equal(memory.predict(asked), fresh.predict(asked))
+        assert_frame_equal(memory.neighbors(asked, 3), fresh.neighbors(asked, 3))
+        assert memory.summary() == fresh.summary()
+    assert len(memory) == 420

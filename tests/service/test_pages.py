@@ -44,7 +44,8 @@ def test_changing_a_value_moves_the_answer_and_the_neighbors(visit, tab, custome
         {"contract": "two years", MARKUP: "60", "support_calls": "0"},
     ):
         for name, value in change.items():
-            tab.get_by_label(name).first.fill(value)
+            field = tab.locator("label").nth(list(row).index(name)).locator("input, select")
+            (field.select_option if name == "contract" else field.fill)(value)
         answer, nearest = memory.predict([row := row | change]), memory.neighbors([row])["neighbor"][:5]
         expect(tab.locator("#answer")).to_have_text(f"left: {answer['prediction'][0]}")
         expect(tab.locator(".share").last).to_contain_text(f"{answer['p_yes'][0]:.0%}")

@@ -84,7 +84,7 @@ class History:
             field if field.covers(added[stored_name(field)]) else field.covering(rows[stored_name(field)])
             for field in self.fields
         )
-        target = self.target and self.target.covering(rows[OUTCOME])
+        target = self.target and self.target.extended(rows[OUTCOME], len(self))
         return replace(self, rows=rows, fields=fields, target=target, rows_read=int(firsts[-1]))
 
     def places_alike(self, earlier: "History") -> bool:

@@ -1,6 +1,6 @@
 """What a history says of each field as a whole: its usual value, and how its values raise and lower an answer.
 
-Only medians, averages and values that several rows share are told, so that no single row is given away.
+A report gets only medians, averages and values that several rows share, which give no single row away.
 """
 
 from typing import NamedTuple
@@ -34,7 +34,7 @@ def describe_inputs(history: History) -> pl.DataFrame:
         if isinstance(field, FittedAmount):
             usual = field.texts(middle(values))[0]
         elif has_common_values(field):
-            choices = commonest(field.texts(_sample(values)))["text"].head(CHOICES).to_list()
+            choices = commonest(field.texts(_sample(values)), 1)["text"].head(CHOICES).to_list()
             usual = choices[0] if choices else None
         usuals: list[str | None] = [usual if len(field.sources) == 1 else None] * len(field.sources)
         if isinstance(field, FittedPlace) and not field.atlas:
@@ -89,9 +89,9 @@ def middle(values: pl.Series) -> pl.Series:
     return known.slice((len(known) - 1) // 2, 1) if len(known) else values.clear(1)
 
 
-def commonest(texts: pl.Series) -> pl.DataFrame:
-    """Each `text` that several rows have, with its `count`."""
-    counts = texts.alias("text").drop_nulls().value_counts().filter(pl.col("count") >= metrics.LEAST_IN_GROUP)
+def commonest(texts: pl.Series, least: int = metrics.LEAST_IN_GROUP) -> pl.DataFrame:
+    """Each `text` that enough rows have, with its `count`."""
+    counts = texts.alias("text").drop_nulls().value_counts().filter(pl.col("count") >= least)
     return counts.sort("count", "text", descending=[True, False])
 
 

@@ -54,6 +54,13 @@ class Classes:
     def covering(self, values: pl.Series) -> Self:
         return self.of(self.name, values, self.labels.blanks, self.given_positive)
 
+    def extended(self, values: pl.Series, known: int) -> Self:
+        """The same as `covering`, where it has counted the first so many values."""
+        if values.dtype != self.values.dtype or not self.labels.covers(as_text(values[known:])):
+            return self.covering(values)
+        added = np.bincount(self.labels.codes(values[known:]), minlength=len(self.counts))
+        return replace(self, counts=tuple((added + self.counts).tolist()))
+
     def outcomes(self, values: pl.Series) -> Floats:
         return self.labels.codes(values).astype(np.float64)
 
@@ -88,6 +95,9 @@ class Amounts:
 
     def covering(self, values: pl.Series) -> Self:
         return replace(self, column=self.column.covering(values))
+
+    def extended(self, values: pl.Series, known: int) -> Self:
+        return self.covering(values)
 
     def outcomes(self, values: pl.Series) -> Floats:
         return np.array(self.column.amounts(values))
@@ -130,6 +140,9 @@ class Codes:
 
     def covering(self, values: pl.Series) -> Self:
         return replace(self, column=self.column.covering(values))
+
+    def extended(self, values: pl.Series, known: int) -> Self:
+        return self.covering(values)
 
     def outcomes(self, values: pl.Series) -> Floats:
         return self.column.coordinates(values)[0]

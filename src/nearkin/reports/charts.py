@@ -115,7 +115,7 @@ def bars(
     rows = rows_of(x=values, y=range(len(values)), zero=[0] * len(values), color=colors, tip=tips, text=texts or tips)
     place = {"x": sizes.channel(alt.X, "x", zero=True), "y": Along(None, (), labels=labels).channel(alt.Y, "y")}
     if texts:
-        place["x"] = alt.X("x:Q", axis=None, scale=alt.Scale(domain=[0, max(values) * 1.25 or 1], nice=False))
+        place["x"] = alt.X("x:Q", axis=None, scale=alt.Scale(domain=[0, max(values) * 1.4 or 1], nice=False))
     layers = [
         of(rows)
         .mark_rule(strokeWidth=ROW - 7)

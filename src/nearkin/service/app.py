@@ -19,6 +19,7 @@ from nearkin.errors import NearkinError
 from nearkin.files import explained
 from nearkin.reports.page import TEMPLATES
 from nearkin.service import baskets, memory, ratings
+from nearkin.service.answering import Desk
 from nearkin.service.guard import Guard
 from nearkin.service.journal import UnavailableError
 from nearkin.service.keeper import Keeper
@@ -42,7 +43,8 @@ class Health(BaseModel):
 
 
 def create_app(keeper: Keeper, token: str | None) -> FastAPI:
-    job, writer, is_warm = JOBS[keeper.model.JOB], Writer(keeper), threading.Event()
+    job, desk, is_warm = JOBS[keeper.model.JOB], Desk(), threading.Event()
+    writer = Writer(keeper, desk)
 
     def warm() -> None:
         try:
@@ -81,7 +83,7 @@ def create_app(keeper: Keeper, token: str | None) -> FastAPI:
     app.add_route("/styles/style.css", lambda _: FileResponse(TEMPLATES / "style.css"), include_in_schema=False)
     app.mount("/pages", StaticFiles(directory=PAGES))
     app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
-    job.add_routes(app, writer)  # last, since any further route would have the OpenAPI document made anew
+    job.add_routes(app, desk, writer)  # last, or the OpenAPI document would be made anew
     app.add_middleware(Guard, token=token)
     return app
 

@@ -9,7 +9,8 @@ from pydantic import Discriminator, Field, Tag
 
 from nearkin.baskets import Baskets
 from nearkin.errors import NearkinError, one_of_many_callers
-from nearkin.service.messages import LONGEST_ID, MOST_LINES, MOST_ROWS, Answer, Count, Id, Rows, Strict, answer
+from nearkin.service.answering import Desk
+from nearkin.service.messages import LONGEST_ID, MOST_LINES, MOST_ROWS, Answer, Count, Id, Rows, Strict
 from nearkin.service.writer import Writer
 from nearkin.tables.ids import as_ids
 from nearkin.tables.labels import as_text
@@ -43,7 +44,7 @@ Entry = Annotated[
 ]
 
 
-def add_routes(app: FastAPI, writer: Writer) -> None:
+def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
     baskets: Baskets = writer.keeper.model
 
     @cache
@@ -59,7 +60,7 @@ def add_routes(app: FastAPI, writer: Writer) -> None:
 
         The rows are the items of one basket; or lines with an `item` and any `order`; or baskets with their `items`.
         """
-        return await answer(lambda: _suggested(baskets, body.rows, options.n))
+        return await desk.answer("suggest", lambda: _suggested(baskets, body.rows, options.n), len(body.rows))
 
     @app.get("/items", response_model=Answer)
     async def items(asked: Annotated[Searching, Query()]) -> Response:
@@ -69,7 +70,7 @@ def add_routes(app: FastAPI, writer: Writer) -> None:
             names = as_text(catalog()["item"]).str.to_lowercase()
             return catalog().filter(names.str.contains(asked.search.strip().lower(), literal=True)).head(asked.n)
 
-        return await answer(found)
+        return await desk.answer("items", found)
 
     @app.get("/about")
     def about() -> dict[str, Any]:

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from nearkin.errors import NearkinError, one_of_many_callers
 from nearkin.memory import Memory
-from nearkin.service.messages import MOST_LINES, Answer, Cases, Count, Forgotten, Id, Key, Rows, Strict, Written, answer
+from nearkin.service.answering import Desk
+from nearkin.service.messages import MOST_LINES, Answer, Cases, Count, Forgotten, Id, Key, Rows, Strict, Written
 from nearkin.service.writer import Writer
 
 MOST_EXPLAINED = 20
@@ -33,26 +34,28 @@ class Explaining(Strict):
     peers: Few = 0
 
 
-def add_routes(app: FastAPI, writer: Writer) -> None:
+def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
     def memory() -> Memory:
         return writer.keeper.model  # type: ignore[no-any-return]
 
     @app.post("/predict", response_model=Answer)
     async def predict(body: Cases, options: Annotated[Predicting, Query()]) -> Response:
         """An answer for each row, in their order."""
-        return await answer(lambda: memory().predict(body.rows, **dict(options)))
+        return await desk.answer("predict", lambda: memory().predict(body.rows, **dict(options)), len(body.rows))
 
     @app.post("/neighbors", response_model=Answer)
     async def neighbors(body: Cases, options: Annotated[Listing, Query()]) -> Response:
         """The most similar past cases of each row: exactly `k`, or else all that have a say."""
-        return await answer(lambda: memory().neighbors(body.rows, options.k, by_field=options.by_field))
+        return await desk.answer(
+            "neighbors", lambda: memory().neighbors(body.rows, options.k, by_field=options.by_field), len(body.rows)
+        )
 
     @app.post("/explain", response_model=Answer)
     async def explain(body: Cases, options: Annotated[Explaining, Query()]) -> Response:
         """For each of up to 20 rows: `sentences`, a `table` of it beside its `peers`, and its `neighbors`."""
         if len(body.rows) > MOST_EXPLAINED:
             raise NearkinError(f"rows: at most {MOST_EXPLAINED} can be explained at a time.")
-        return await answer(lambda: _explained(memory(), body.rows, options.peers))
+        return await desk.answer("explain", lambda: _explained(memory(), body.rows, options.peers), len(body.rows))
 
     @app.post("/cases")
     async def add_cases(body: Cases, key: Key = None) -> Written:

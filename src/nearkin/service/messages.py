@@ -2,15 +2,13 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any, Generic, TypeVar
 
-import polars as pl
 from fastapi import Header, Response
-from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
 
-from nearkin.errors import one_of_many_callers, quote
+from nearkin.errors import quote
 
 MOST_BYTES = 10 * 2**20
 MOST_ROWS = 10_000
@@ -20,7 +18,6 @@ MOST_LINES = 1_000_000  # in an answer
 LONGEST_ID = 500
 
 Element = TypeVar("Element")
-Outcome = TypeVar("Outcome")
 
 
 def _checked_value(value: Any) -> Any:
@@ -110,22 +107,6 @@ class Forgotten(BaseModel):
 
 class Problem(BaseModel):
     detail: str = Field(description="What is wrong, and with which field.")
-
-
-async def noted(work: Callable[[], Outcome]) -> tuple[Outcome, list[str]]:
-    """Do some of the library's work away from the event loop, and gather its notices."""
-    with one_of_many_callers(MOST_LINES) as notes:
-        return await run_in_threadpool(work), notes
-
-
-async def answer(ask: Callable[[], pl.DataFrame | list[dict[str, Any]]]) -> Response:
-    def rows() -> str:
-        found = ask()
-        return found.write_json() if isinstance(found, pl.DataFrame) else json.dumps(found)
-
-    text, notes = await noted(rows)
-    rest = f',"notes":{json.dumps(list(dict.fromkeys(notes)))}' if notes else ""
-    return Response(f'{{"rows":{text}{rest}}}', media_type="application/json")
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:

@@ -9,7 +9,8 @@ from pydantic import Discriminator, Field, Tag
 from nearkin.errors import one_of_many_callers
 from nearkin.ratings import Recommender
 from nearkin.ratings.listing import MOST_REASONS
-from nearkin.service.messages import MOST_LINES, Answer, Count, Forgotten, Id, Key, Rows, Strict, Written, answer
+from nearkin.service.answering import Desk
+from nearkin.service.messages import MOST_LINES, Answer, Count, Forgotten, Id, Key, Rows, Strict, Written
 from nearkin.service.writer import Writer
 
 
@@ -39,7 +40,7 @@ def _shape(body: Any) -> str:
 Ratings = Annotated[Annotated[Rating, Tag("(one)")] | Annotated[Rows[Rating], Tag("(many)")], Discriminator(_shape)]
 
 
-def add_routes(app: FastAPI, writer: Writer) -> None:
+def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
     def tastes() -> Recommender:
         return writer.keeper.model  # type: ignore[no-any-return]
 
@@ -52,17 +53,19 @@ def add_routes(app: FastAPI, writer: Writer) -> None:
     @app.get("/ratings", response_model=Answer)
     async def ratings(asked: Annotated[Whose, Query()]) -> Response:
         """All of one person's, as `item` and `rating`."""
-        return await answer(lambda: tastes().ratings([asked.user]).drop("user"))
+        return await desk.answer("ratings", lambda: tastes().ratings([asked.user]).drop("user"))
 
     @app.get("/recommendations", response_model=Answer)
     async def recommendations(asked: Annotated[Recommending, Query()]) -> Response:
         """One person's best unseen items. Someone unknown gets the most popular."""
-        return await answer(lambda: tastes().recommend(asked.n, users=[asked.user], reasons=asked.reasons))
+        return await desk.answer(
+            "recommendations", lambda: tastes().recommend(asked.n, users=[asked.user], reasons=asked.reasons)
+        )
 
     @app.get("/starters", response_model=Answer)
     async def starters(asked: Annotated[Starting, Query()]) -> Response:
         """What a newcomer should rate first."""
-        return await answer(lambda: tastes().starters(asked.n))
+        return await desk.answer("starters", lambda: tastes().starters(asked.n))
 
     @app.post("/forget")
     async def forget(body: Rows[Id]) -> Forgotten:

@@ -5,22 +5,23 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from nearkin.service.answering import Desk
 from nearkin.service.changes import Rows
 from nearkin.service.journal import UnavailableError
 from nearkin.service.keeper import Keeper, Request
-from nearkin.service.messages import Forgotten, Written, noted
+from nearkin.service.messages import Forgotten, Written
 
 RETRY = "Rows that an earlier request had brought were taken for a retry. If they are new, send a new Idempotency-Key."
 
 
 class Writer:
-    def __init__(self, keeper: Keeper) -> None:
-        self.keeper = keeper
+    def __init__(self, keeper: Keeper, desk: Desk) -> None:
+        self.keeper, self._desk = keeper, desk
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="nearkin-writer")
         self._waiting = deque[tuple[Request, Future[int]]]()
 
     async def write(self, rows: Rows, key: str | None) -> Written:
-        request, notes = await noted(lambda: self.keeper.read(rows, key))
+        request, notes = await self._desk.noted("read", lambda: self.keeper.read(rows, key), len(rows))
         self._waiting.append((request, outcome := Future[int]()))
         self._thread.submit(self._take_waiting)
         added = await asyncio.wrap_future(outcome)

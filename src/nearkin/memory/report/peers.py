@@ -37,8 +37,9 @@ class Side(NamedTuple):
 def section(questions: Questions, row: int) -> Section:
     question, explanation, name = questions.one(row), explain(questions, row, IN_TABLE), case_name(questions, row)
     history, voters = question.model.history, find_lines(question, None)
+    title = name.capitalize() if name == f"row {row}" else f"Case {name}"
     if not len(voters.rows):
-        return Section(f"Case {name}", [Text(explanation.sentences)])
+        return Section(title, [Text(explanation.sentences)])
     table, fields = explanation.table, {field.name: field for field in question.shown}
     for place, heading, rows in (2, "its neighbors", voters.rows), (3, "all past cases", None):
         usual = [usual_of(history, fields[one], rows) if one in fields else None for one in table["field"]]
@@ -52,7 +53,7 @@ def section(questions: Questions, row: int) -> Section:
         _place(question, name, nearest),
         Table("Beside its peers", table, caption=caption, marked=1),
     )
-    return Section(f"Case {name}", blocks)
+    return Section(title, blocks)
 
 
 def _place(question: Questions, name: str, lines: Lines) -> Chart:

@@ -2,27 +2,30 @@ import { about, byId, call, latest, make, percent, shown } from "./page.js";
 
 const PEERS = 5;
 const SHARES = 5;
+const LONGEST_LIST = 100;
+const MATCHES = { close: "It has close precedents.", usual: "Its precedents are as near as usual.", far: "It has no close precedent." };
 const inputs = new Map();
 let memory;
 
 function field({ name, kind, usual, choices }, place) {
-  const input = make(["text", "embedding"].includes(kind) ? "textarea" : "input", { value: usual ?? "", autocomplete: "off" });
+  const options = (values) => values.toSorted(new Intl.Collator("en", { numeric: true }).compare).map((value) => new Option(value, value));
+  const isShortList = ["category", "ordered", "lookup"].includes(kind) && choices.length > 0 && choices.length <= LONGEST_LIST;
+  const input = make(isShortList ? "select" : ["text", "embedding"].includes(kind) ? "textarea" : "input", { autocomplete: "off" });
   const label = make("label", {}, name, input);
   if (kind === "number") Object.assign(input, { type: "number", step: "any" });
-  if (choices.length) {
-    // A list offers only what matches the text, so the text steps aside while one chooses.
+  if (isShortList) {
+    input.append(...options(choices), new Option("(blank)", ""));
+  } else if (choices.length) {
     input.setAttribute("list", `choices-${place}`);
-    input.onfocus = () => ([input.placeholder, input.value] = [input.value || input.placeholder, ""]);
-    input.onblur = () => ([input.value, input.placeholder] = [input.value || input.placeholder, ""]);
-    label.append(make("datalist", { id: `choices-${place}` }, ...choices.map((value) => make("option", { value }))));
+    label.append(make("datalist", { id: `choices-${place}` }, ...options(choices)));
   }
+  input.value = usual ?? "";
   inputs.set(name, input);
   return label;
 }
 
 function cell(input) {
-  const text = (input.value || input.placeholder).trim();
-  return text === "" ? null : input.type === "number" ? Number(text) : text;
+  return input.value.trim() === "" ? null : input.type === "number" ? Number(input.value) : input.value;
 }
 
 function verdict(row) {
@@ -39,7 +42,7 @@ function shares(row) {
   if (pairs.length > SHARES) pairs.sort((a, b) => b[1] - a[1]);
   const bars = pairs.slice(0, SHARES).map(([name, value]) => make("div", { className: "share" }, make("span", {}, name), make("progress", { value }), percent(value)));
   const range = row.low == null ? "" : `80% range ${about(row.low)} to ${about(row.high)}. `;
-  return [...bars, make("p", { className: "aside" }, `${range}Its precedents are ${row.match}.`)];
+  return [...bars, make("p", { className: "aside" }, `${range}${MATCHES[row.match]}`)];
 }
 
 function table({ columns, rows }) {
@@ -53,6 +56,7 @@ const ask = latest(async () => {
   const body = { rows: [Object.fromEntries([...inputs].map(([name, input]) => [name, cell(input)]))] };
   const [{ rows: [row] }, { rows: [why] }] = await Promise.all([call("predict", {}, body), call("explain", { peers: PEERS }, body)]);
   byId("answer").textContent = verdict(row);
+  byId("glimpse").textContent = [verdict(row), ...(row.confidence == null ? [] : [percent(row.confidence)])].join(", ");
   byId("shares").replaceChildren(...shares(row));
   byId("sentences").replaceChildren(...why.sentences.map((text, place) => make("p", {}, place ? text : text.replace(/^row 0/, "This case"))));
   byId("peers").replaceChildren(table(why.table));

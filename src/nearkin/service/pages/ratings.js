@@ -45,7 +45,7 @@ const refresh = latest(async () => {
   byId("starters").replaceChildren(...[...listed].map(([item, row]) => line(row, rated.get(item))));
   byId("starters").querySelectorAll("button")[focused]?.focus({ preventScroll: true });
   byId("recommendations").replaceChildren(...best.rows.map((row) => line(row, undefined, because(row))));
-  byId("progress").textContent = rated.size ? `Popular items, and your ${rated.size}` : "Popular items";
+  byId("progress").textContent = rated.size ? `Popular items and your own (${rated.size} ${steps ? "rated" : "marked"})` : "Popular items";
   byId("heading").textContent = rated.size ? "For you" : "For anyone, until you begin";
   byId("forget").hidden = !rated.size;
 });
