@@ -2,9 +2,11 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
+from postgresql import Postgres
 
 from nearkin.cli.made_up import made_up_customers
 
@@ -36,6 +38,16 @@ def program():
         return Path(found)
 
     return find
+
+
+@pytest.fixture(scope="session")
+def postgres(program):
+    initdb = program("PostgreSQL", "initdb", folders=sorted(Path("/usr/lib/postgresql").glob("*/bin")))
+    with tempfile.TemporaryDirectory() as folder:
+        server = Postgres(initdb.resolve().parent, Path(folder))
+        server.start()
+        yield server
+        server.crash()
 
 
 @pytest.fixture(scope="module")

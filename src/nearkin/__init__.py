@@ -24,8 +24,8 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `nearkin --help` does not wait for Polars and Numba."""
-    if name == "fields":
-        return import_module("nearkin.fields")
+    if name in ("fields", "cluster"):
+        return import_module(f"nearkin.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version("nearkin")
     if name in _HOMES:

@@ -6,19 +6,26 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import islice
 from numbers import Integral
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-MOST_QUOTED = 5
+Step = TypeVar("Step")
+
+MOST_QUOTED, MOST_ALIKE = 5, 3
 LONGEST_QUOTED = 60
 MOST_LINES = 100_000_000
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_PASSWORD = re.compile(r"(\w://?[^\s:/@]*:)\S+(?=@)|([?&;](?:password|pwd)=)[^\s&;#]+", re.IGNORECASE)
 
 
 class NearkinError(ValueError):
     """A problem with the input or the options. The message names the cause and the mend."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
 
 
 class NearkinWarning(UserWarning):
@@ -34,8 +41,8 @@ _CALLER: ContextVar[_Caller | None] = ContextVar("caller", default=None)
 
 
 @contextmanager
-def one_of_many_callers(most_lines: int) -> Iterator[list[str]]:
-    """Work for a caller who shares the process: their notices gather in a list, and their results are shorter."""
+def gathering_notices(most_lines: int = MOST_LINES) -> Iterator[list[str]]:
+    """Notices of the work inside go to a list, whatever other threads do. Its results may have a lower limit."""
     token = _CALLER.set(caller := _Caller([], most_lines))
     try:
         yield caller.notices
@@ -55,9 +62,45 @@ def notify(message: str) -> None:
     warnings.warn(message, NearkinWarning, stacklevel=level)
 
 
+class Notices:
+    """Passes on the notices of many pieces of one table, but only a few of each kind."""
+
+    def __init__(self) -> None:
+        self._by_kind: dict[str, set[str]] = {}
+
+    def tell(self, messages: Iterable[str]) -> None:
+        for message in messages:
+            kind = re.sub(r'\S*\d\S*|: ".*|\(from row|s\b| ', "", message)
+            if message not in (told := self._by_kind.setdefault(kind, set())) and len(told) < MOST_ALIKE:
+                told.add(message)
+                notify(message + " Further notes like this are not shown." * (len(told) == MOST_ALIKE))
+
+    def among(self, steps: Iterable[Step]) -> Iterator[Step]:
+        """The same steps, each with its notices told."""
+        steps = iter(steps)
+        while True:
+            with gathering_notices() as messages:
+                taken = list(islice(steps, 1))
+            self.tell(messages)
+            if not taken:
+                return
+            yield taken.pop()
+
+
+@contextmanager
+def needing(extra: str, subject: str) -> Iterator[None]:
+    """Around the imports that an extra provides."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise NearkinError(
+            f'{subject} needs {error.name}. Install the extra, as in: pip install ".[{extra}]"'
+        ) from error
+
+
 def quote(value: object) -> str:
     """A user's value as it appears in a message."""
-    text = str(value)
+    text = without_passwords(str(value))
     return f'"{text}"' if len(text) <= LONGEST_QUOTED else f'"{text[:LONGEST_QUOTED]}..."'
 
 
@@ -66,6 +109,11 @@ def quote_some(values: Iterable[object], most: int = MOST_QUOTED) -> str:
     values = list(values)
     shown = ", ".join(map(quote, values[:most]))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def without_passwords(text: str) -> str:
+    """Of any URL in a text."""
+    return _PASSWORD.sub(r"\1\2***", text) if ":/" in text else text
 
 
 def harmless(text: str) -> str:

@@ -1,6 +1,8 @@
 """Write a file so that it is either whole or untouched."""
 
+import glob
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -13,10 +15,27 @@ from nearkin.errors import NearkinError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_SCHEME = re.compile(r"[A-Za-z][\w+]+://")
+
 
 def is_file(given: object) -> bool:
     """Whether an argument that may be a name or a path is the path of a file."""
     return isinstance(given, str | os.PathLike) and os.path.isfile(os.path.expanduser(given))  # noqa: PTH111, PTH113
+
+
+def is_url(given: object) -> bool:
+    """Whether a table's address is that of a database."""
+    return isinstance(given, str) and _SCHEME.match(given) is not None
+
+
+def is_stored(given: object) -> bool:
+    """Whether an argument that may be a name or a table's address is the address."""
+    return is_file(given) or is_url(given)
+
+
+def is_address(given: str) -> bool:
+    """The same where it may also be standard input, or a table's parts."""
+    return given == "-" or is_stored(given) or next(glob.iglob(os.path.expanduser(given)), None) is not None  # noqa: PTH111, PTH207
 
 
 def database_beside(path: PathLike) -> Path:
@@ -38,7 +57,7 @@ def explained(action: str, path: PathLike) -> Iterator[None]:
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A file that takes the place of `path`, with its permissions, once it is complete and on disk."""
     final = Path(path).expanduser().resolve()
-    draft = final.with_name(f".nearkin-{secrets.token_hex(8)}.tmp")
+    draft = _draft_of(final)
     with explained("write", path):
         if final.exists() and not (final.is_file() and os.access(final, os.W_OK)):
             raise NearkinError(f"Cannot write {path}: it is read-only, or not an ordinary file.")
@@ -53,6 +72,30 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         finally:
             draft.unlink(missing_ok=True)
         _sync_folder(final.parent)
+
+
+@contextmanager
+def replacing_folder(path: PathLike) -> Iterator[Path]:
+    """The same for a folder, whose files must each be put on disk. A crash may leave the old one hidden."""
+    final = Path(path).expanduser().resolve()
+    draft, old = _draft_of(final), _draft_of(final)
+    with explained("write", path):
+        try:
+            draft.mkdir()
+            with suppress(FileNotFoundError):
+                shutil.copymode(final, draft)
+            yield draft
+            with suppress(FileNotFoundError):
+                final.rename(old)
+            draft.rename(final)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(old, ignore_errors=True)
+        _sync_folder(final.parent)
+
+
+def _draft_of(final: Path) -> Path:
+    return final.with_name(f".nearkin-{secrets.token_hex(8)}.tmp")
 
 
 def _sync_folder(folder: Path) -> None:

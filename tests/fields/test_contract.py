@@ -12,6 +12,10 @@ from polars.testing import assert_frame_equal
 
 from nearkin import Memory, fields, load
 from nearkin.fields.kinds import KINDS
+from nearkin.memory import shards
+from nearkin.memory.answering import Listing, Predicting
+from nearkin.memory.predictions import Request
+from nearkin.tables import Reading, open_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::nearkin.NearkinWarning")
 
@@ -200,3 +204,22 @@ def test_forgetting_leaves_no_trace_of_any_kind(tmp_path):
     memory.save(tmp_path / "m.kin")
     text = zipfile.ZipFile(tmp_path / "m.kin").read("nearkin.json").decode()
     assert not [trace for trace in ("secret", '"987', "777 to", "987.0") if trace in text]
+
+
+@pytest.mark.parametrize("distance", ["sum", "learned"])
+@pytest.mark.parametrize("names", MIXTURES, ids="+".join)
+def test_shards_give_the_answers_and_notes_of_the_whole(names, distance):
+    _, _, past, now = made_up(names, 3)
+    past = past.with_columns(y=pl.Series(["a", "b", "b", "b"])[np.arange(ROWS) % 4]) if len(names[0]) % 2 else past
+    memory, whole = learn(past, names, distance=distance, k=3), open_table(past, Reading())
+    held = [shards.Shard.of(memory.model, [some]) for some in whole.slices(60)]
+    facts = shards.Facts.joined([shard.facts() for shard in held])
+    for rows in pl.concat([now.drop("y"), past[:3].drop("y")], how="vertical_relaxed").iter_slices(4):
+        for question, expected in [
+            (Predicting(Request(neighbors=1), []), memory.predict(rows, neighbors=1)),
+            (Listing(None, True, []), memory.neighbors(rows, by_field=True)),
+        ]:
+            table = open_table(rows, Reading())
+            offers = [shard.offer(question, table, facts) for shard in held]
+            small = shards.gathered(memory.model, question, offers, facts, len(rows))
+            assert_frame_equal(question.answer(question.read(small, table)).frame, expected)

@@ -1,64 +1,15 @@
-import itertools
-import os
 import re
 import shutil
-import socket
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import httpx
-import psycopg
 import pytest
 
 from nearkin import Baskets, Memory, Recommender
 from nearkin.cli.made_up import made_up_orders, made_up_ratings
-
-PASSWORD = "open-sesame-7"
-
-
-class Postgres:
-    """A server of the tests' own. It refuses to run as root, so there it runs as its own user."""
-
-    def __init__(self, programs, folder):
-        self.programs, self.folder, self.numbers = programs, folder, itertools.count()
-        self.user = "postgres" if os.geteuid() == 0 else None
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        (folder / "password").write_text(PASSWORD)
-        if self.user:
-            shutil.chown(folder, self.user)
-        self.run("initdb", "--no-sync", "-U", "tester", "--pwfile", "password", "--auth", "scram-sha-256")
-
-    def run(self, name, *arguments):
-        command = [self.programs / name, "-D", "data", *arguments]
-        subprocess.run(command, cwd=self.folder, user=self.user, check=True, stdout=subprocess.DEVNULL)
-
-    def start(self):
-        self.run("pg_ctl", "start", "-l", "log", "-o", f"-p {self.port} -h 127.0.0.1 -k ''")
-
-    def crash(self):
-        self.run("pg_ctl", "stop", "-m", "immediate")
-
-    def url(self, name):
-        return f"postgresql://tester:{PASSWORD}@127.0.0.1:{self.port}/{name}"
-
-    def new_database(self):
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {(name := f'test_{next(self.numbers)}')}")
-        return self.url(name)
-
-
-@pytest.fixture(scope="session")
-def postgres(program):
-    initdb = program("PostgreSQL", "initdb", folders=sorted(Path("/usr/lib/postgresql").glob("*/bin")))
-    with tempfile.TemporaryDirectory() as folder:
-        server = Postgres(initdb.resolve().parent, Path(folder))
-        server.start()
-        yield server
-        server.crash()
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

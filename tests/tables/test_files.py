@@ -11,7 +11,7 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from nearkin import Memory, NearkinError, NearkinWarning
-from nearkin.tables import Reading, open_table, sources
+from nearkin.tables import Reading, formats, open_table
 
 HEADER = ["id", "Town", "income", "joined", "left"]
 ROWS = [
@@ -186,6 +186,6 @@ def test_a_broken_file_is_named(content, options, message, write, tmp_path, monk
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(write, monkeypatch):
-    monkeypatch.setattr(sources, "LARGEST_UNPACKED", 1000)
+    monkeypatch.setattr(formats, "LARGEST_UNPACKED", 1000)
     with pytest.raises(NearkinError, match="unpacks to over"):
         read(write(gzip.compress(b"x\n" * 1000)))

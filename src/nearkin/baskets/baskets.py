@@ -8,7 +8,7 @@ import polars as pl
 
 from nearkin import storage
 from nearkin.baskets import mining
-from nearkin.baskets.asking import suggestions
+from nearkin.baskets.asking import suggestions, suggestions_in_batches
 from nearkin.baskets.contrast import contrast
 from nearkin.baskets.forms import Column, Form
 from nearkin.baskets.frames import in_words, read_rules
@@ -19,10 +19,10 @@ from nearkin.baskets.recognition import completed
 from nearkin.baskets.rules import KEEPS, USUAL_LENGTH, USUAL_TOP, Request, rules_table
 from nearkin.baskets.store import Store
 from nearkin.baskets.summary import Summary
-from nearkin.errors import NearkinError, check_choice, checked_count, counted, listed
+from nearkin.errors import NearkinError, Notices, check_choice, checked_count, counted, listed
 from nearkin.files import PathLike
 from nearkin.tables import Reading, ReadingOptions, Result, Source
-from nearkin.tables.writing import write_table
+from nearkin.tables.writing import Sink, write_table
 
 if TYPE_CHECKING:
     from nearkin.reports import Report
@@ -194,6 +194,7 @@ class Baskets:
         level: str | None = None,
         order: Column | Sequence[Column] = None,
         item: Column = None,
+        out: Sink | None = None,
         **reading: Unpack[ReadingOptions],
     ) -> Result:
         """What should be in a basket but is not.
@@ -204,10 +205,14 @@ class Baskets:
             baskets: A list of items; or many baskets in any form that `read` takes, which adds their `order`.
             rules: Those to go by, at this `level`. By default the saved ones, or else all significant ones.
             order, item: The table's columns, where they are named unlike those that were read.
+            out: Write there a batch at a time, and return the number of rows.
         """
         store = self._store if rules is None and level is None else self._store.advised(rules, level)
         form = replace(store.form, order=tuple(listed(order)) or store.form.order, item=item or store.form.item)
-        table, found = suggestions(store, form, baskets, checked_count("n", n), Reading.of(reading))
+        asked = store, form, baskets, checked_count("n", n), Reading.of(reading)
+        if out is not None:
+            return write_table(Notices().among(suggestions_in_batches(*asked)), out)
+        table, found = suggestions(*asked)
         return self._answer(found) if table.pandas_index is None else found.to_pandas()
 
     def report(self, path: PathLike | None = None, *, rules: Source | None = None) -> "Report":

@@ -10,7 +10,7 @@ import polars as pl
 
 from nearkin.arrays import starts_of
 from nearkin.errors import check_choice, quote
-from nearkin.tables import Reading, Source, Table, open_table
+from nearkin.tables import Opening, Reading, Source, Table
 from nearkin.tables.ids import as_ids
 from nearkin.tables.lines import LINES
 from nearkin.tables.lists import as_lists
@@ -56,18 +56,21 @@ class Form:
         """The parts that take one column each."""
         return {part: getattr(self, part) for part in USUAL if part != "order"}
 
-    def open(self, source: Source, reading: Reading, *, is_later: bool = False) -> Table:
+    def opening(self, reading: Reading, *, is_later: bool = False) -> Opening:
         """A later table may have another form."""
         if self.kind is not None:
             check_choice("form", self.kind, FORMS)
-        source = _as_table(source)
-        if isinstance(source, list | tuple) and all(map(is_basket, source)):
-            return Table(_as_list_column(source).to_frame(LINES), "the baskets", reading)
         given = [str(name) for name in (*self.order, *self.singles.values()) if name and not is_place(name)]
         is_open = is_later or not (self.kind or any(self.order) or self.item)
         is_ragged = None if is_open else self.kind == "lists" and not (any(self.order) or self.item)
         expected = [*given, *self.others, *(name for usual in USUAL.values() for name in usual)]
-        return open_table(source, reading, expected, bare=True, ragged=is_ragged)
+        return Opening(reading, expected, bare=True, ragged=is_ragged)
+
+    def open(self, source: Source, reading: Reading, *, is_later: bool = False) -> Table:
+        opening, source = self.opening(reading, is_later=is_later), _as_table(source)
+        if isinstance(source, list | tuple) and all(map(is_basket, source)):
+            return Table(_as_list_column(source).to_frame(LINES), "the baskets", reading)
+        return opening.table(source)
 
     def describe(self) -> str:
         parts = [f"{' with '.join(map(quote, self.order))} as order"] * bool(self.order)

@@ -11,7 +11,7 @@ import polars as pl
 
 from nearkin.arrays import Numbers, order_by, places_in
 from nearkin.errors import NearkinError, counted, listed, notify, quote, quote_some
-from nearkin.files import is_file
+from nearkin.files import is_stored
 from nearkin.tables import Reading, Source, Table, open_table
 from nearkin.tables.ids import UNKNOWN, Ids, as_ids, as_mapping, id_column
 from nearkin.tables.labels import Labels, as_text, blanks_of, fold_name
@@ -20,7 +20,7 @@ from nearkin.tables.roles import column_of
 
 def group_columns(given: Any) -> list[str]:
     """The columns of the order lines that `groups` names, unless it is a table of its own."""
-    names = [] if is_file(given) else [given] if isinstance(given, str) else given
+    names = [] if is_stored(given) else [given] if isinstance(given, str) else given
     return list(names) if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names) else []
 
 

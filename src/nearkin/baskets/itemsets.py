@@ -1,11 +1,12 @@
 """Spell out the sets of a search's log."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.arrays import Flags, Numbers
+from nearkin.arrays import Flags, Integers, Numbers, order_by
 from nearkin.baskets.search import Log
 from nearkin.compiled import kernel, step
 from nearkin.ragged import NO_WEIGHTS, Lists
@@ -27,6 +28,17 @@ class Itemsets(NamedTuple):
 
     def where(self, kept: Flags) -> "Itemsets":
         return self if kept.all() else self.take(np.flatnonzero(kept))
+
+
+def first_of(order: Integers, keys: Sequence[NDArray[Any]], sets: Lists, top: int | None) -> Integers:
+    """The top of an order by some keys. A tie at the cut goes by the items, and not by how the sets were found."""
+    if top is None or top >= len(order):
+        return order
+    is_tied = np.all([key[order] == key[order[top - 1]] for key in keys], axis=0)
+    tied, start = sets.take(order[is_tied]), int(is_tied.argmax())
+    items = np.zeros((tied.sizes.max(), tied.height), np.int64)
+    items[tied.places, tied.owners] = tied.items + 1
+    return np.append(order[:start], order[is_tied][order_by(*items)[: top - start]])
 
 
 def spell_out(logs: list[Log], longest: int, items: int) -> Itemsets:

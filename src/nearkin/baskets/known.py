@@ -14,7 +14,7 @@ from nearkin.baskets.measures import P_VALUE, Rules
 from nearkin.baskets.shelf import Shelf
 from nearkin.baskets.significance import LEVEL, log_corrections
 from nearkin.errors import NearkinError, notify, quote, quote_some
-from nearkin.files import is_file
+from nearkin.files import is_stored
 from nearkin.ragged import NO_WEIGHTS, Lists
 from nearkin.tables.ids import UNKNOWN, as_ids
 
@@ -52,7 +52,7 @@ def _pairs(given: Any) -> Iterable[Sequence[Any]]:
         return [(condition.split("|"), result)]
     if isinstance(given, list | tuple) and len(given) == 2:
         return [given]
-    if not (hasattr(given, "columns") or is_file(given)):
+    if not (hasattr(given, "columns") or is_stored(given)):
         raise NearkinError(f'The known rule {quote(given)} is no file or pair. Write it as "paint{ARROW}brushes".')
     return positive_rules(given).frame.select("condition", "result").rows()
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from nearkin.arrays import order_by
 from nearkin.baskets.frames import SORTED_ROWS, itemsets_frame, labels_for
-from nearkin.baskets.itemsets import Itemsets, spell_out
+from nearkin.baskets.itemsets import Itemsets, first_of, spell_out
 from nearkin.baskets.limits import ANY_LENGTH, EASY, MOST, Limit, lower, refusal
 from nearkin.baskets.search import Goal, Kind, Log, search
 from nearkin.baskets.shelf import Shelf
@@ -26,6 +26,8 @@ class Wanted(NamedTuple):
 
 def frequent(shelf: Shelf, least: int, longest: int, limit: Limit, kind: Kind = Kind.ALL) -> Itemsets | None:
     """None if they are too many."""
+    if shelf.miner:
+        return shelf.miner(least, longest, limit)  # type: ignore[no-any-return]
     logs = _logs(shelf, least, longest, limit, kind)
     return None if logs is None else spell_out(logs, longest, len(shelf.counts))
 
@@ -40,7 +42,7 @@ def itemsets(shelf: Shelf, wanted: Wanted, least: int | None, top: int | None) -
         top, least = top or USUAL_TOP, int(shelf.counts.max(initial=1))
         while (found := _whole(shelf, wanted, least)).sets.height < top and least > 1:
             least = lower(least, len(shelf))
-    elif wanted.kind is Kind.ALL and top is None:
+    elif wanted.kind is Kind.ALL and top is None and not shelf.miner:
         return _in_parts(shelf, wanted, least)
     else:
         found = _whole(shelf, wanted, least)
@@ -69,7 +71,8 @@ def _in_parts(shelf: Shelf, wanted: Wanted, least: int) -> pl.DataFrame:
 
 def _frame(shelf: Shelf, found: Itemsets, top: int | None) -> pl.DataFrame:
     if top or found.sets.height <= SORTED_ROWS:
-        found = found.take(order_by(np.int64(len(shelf)) - found.counts, found.sets.sizes)[:top])
+        keys = np.int64(len(shelf)) - found.counts, found.sets.sizes
+        found = found.take(first_of(order_by(*keys), keys, found.sets, top))
     return itemsets_frame(found, labels_for(shelf, found.sets.height), len(shelf))
 
 
@@ -84,10 +87,10 @@ def _find(shelf: Shelf, wanted: Wanted, least: int, limit: Limit) -> Itemsets | 
     kind, _, longest = wanted
     if kind is Kind.ALL:
         return frequent(shelf, least, longest, limit)
-    closed = kind is Kind.CLOSED
-    if not len(shelf.spans) and (found := frequent(shelf, least, longest + 1 if closed else ANY_LENGTH, limit, kind)):
+    closed, needs_all = kind is Kind.CLOSED, len(shelf.spans) or shelf.miner
+    if not needs_all and (found := frequent(shelf, least, longest + 1 if closed else ANY_LENGTH, limit, kind)):
         return found.where(without_prefixes(found, closed=closed))
-    if (len(shelf.spans) or longest < ANY_LENGTH) and (found := frequent(shelf, least, longest + 1, limit)):
+    if (needs_all or longest < ANY_LENGTH) and (found := frequent(shelf, least, longest + 1, limit)):
         return found.where(without_subsets(found, closed=closed))
     return None
 

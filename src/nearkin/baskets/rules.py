@@ -10,7 +10,7 @@ import polars as pl
 from nearkin.arrays import Flags, Integers, Numbers, order_by
 from nearkin.baskets import families
 from nearkin.baskets.frames import SORTED_ROWS, labels_for, rules_frame
-from nearkin.baskets.itemsets import Itemsets
+from nearkin.baskets.itemsets import Itemsets, first_of
 from nearkin.baskets.known import Known, follow_from
 from nearkin.baskets.limits import BEHIND_RULES, EASY, SEARCHED, Limit, TooManyError, lower, lowest_fitting, refusal
 from nearkin.baskets.measures import CONFIDENCE, LEVERAGE, P_VALUE, Family, Rules, Sieve
@@ -92,9 +92,9 @@ def _refusing(hunts: list[_Hunt]) -> Iterator[None]:
 
 
 def _hunts(shelf: Shelf, request: Request) -> list[_Hunt]:
-    if len(request.condition):
+    if len(request.condition) and not shelf.miner:
         source = families.around(shelf, request.longest, int(request.condition[-1]))
-    elif 0 < len(request.result) <= MOST_ANCHORS:
+    elif 0 < len(request.result) <= MOST_ANCHORS and not shelf.miner:
         return [
             _Hunt(
                 shelf,
@@ -195,7 +195,9 @@ def _in_parts(hunt: _Hunt, least: int) -> pl.DataFrame:
 def _ranked(parts: list[Rules], shelf: Shelf, request: Request) -> Rules:
     """By leverage. Of a pair's two directions, which have the same, the surer comes first."""
     rules = Rules.joined(parts)
-    order = order_by(-rules.measures[LEVERAGE], -rules.measures[CONFIDENCE])
+    order = order_by(*(keys := (-rules.measures[LEVERAGE], -rules.measures[CONFIDENCE])))
     if request.keep == "useful":
         order = order[first_of_each_pattern(rules.take(order), len(shelf.counts))]
-    return rules.take(order[: request.top])
+    return rules.take(
+        first_of(order, keys, rules.conditions.appended(rules.results), request.top) if request.top else order
+    )

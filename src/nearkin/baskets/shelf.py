@@ -1,8 +1,9 @@
 """The baskets at one level of detail, with the items numbered from the commonest down."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from nearkin.errors import NearkinError, quote_some
 from nearkin.ragged import NO_WEIGHTS, Lists, tally
 from nearkin.tables.ids import UNKNOWN, Ids, as_ids
 
+Miner: TypeAlias = Callable[[int, int, Any], Any]  # itemsets or None, from a least count, a length and a limit
 NO_SPANS = np.zeros((0, 2), np.int32)
 
 
@@ -24,6 +26,7 @@ class Shelf:
     counts: Integers
     is_virtual: Flags
     spans: Numbers  # item x (first, past the last) of the products under it, where levels mix. Kin overlap
+    miner: Miner | None = None  # where the baskets lie elsewhere
 
     @classmethod
     def of(

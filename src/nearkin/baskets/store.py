@@ -28,6 +28,10 @@ from nearkin.tables.labels import fold, fold_name
 ROLLED_SHARE = 0.01  # with no threshold, an item in fewer of the baskets is rolled up
 
 
+class NoItemsError(NearkinError):
+    """A table gives no basket."""
+
+
 @dataclass(frozen=True, eq=False)
 class Store:
     orders: Orders
@@ -42,12 +46,12 @@ class Store:
     def read(cls, table: Table, form: Form, virtual: Sequence[str], groups: Any, is_by_customer: bool) -> Self:
         orders, _, rows = read_orders(table, form, virtual)
         if not len(orders.which):
-            raise NearkinError(f"{table.name} has no items.")
+            raise NoItemsError(f"{table.name} has no items.")
         if len(orders.which) == orders.count > HEAD_ROWS and not is_by_customer:
             notify(f"Each basket of {table.name} has one item. {form.describe()} If that is wrong, name its columns.")
         if is_by_customer:
             if orders.customers is None or (orders.customers.numbers == UNKNOWN).all():
-                raise NearkinError("A basket for each customer needs their ids. Name the column with --customer.")
+                raise NoItemsError("A basket for each customer needs their ids. Name the column with --customer.")
             if nameless := int((orders.customers.numbers == UNKNOWN).sum()):
                 notify(f"The baskets leave out {counted(nameless, 'order')} of {table.name} with no customer.")
         hierarchy = None

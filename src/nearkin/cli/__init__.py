@@ -1,5 +1,6 @@
 """The command line. Commands import what is heavy only when they run, so that `--help` is instant."""
 
+import io
 import os
 import sys
 import warnings
@@ -9,7 +10,7 @@ import typer
 
 from nearkin.cli import baskets, demo, memory, ratings, report, serve
 from nearkin.cli.output import say, show_notice
-from nearkin.errors import NearkinError, NearkinWarning
+from nearkin.errors import NearkinError, NearkinWarning, without_passwords
 
 app = typer.Typer(
     help="Answers from similar past cases, with the cases to show for it.",
@@ -48,8 +49,17 @@ def _options(
     pass
 
 
+class _Discreet(io.TextIOWrapper):
+    """Typer repeats an argument that it does not understand."""
+
+    def write(self, text: str) -> int:
+        return super().write(without_passwords(text) if isinstance(text, str) else text)
+
+
 def main() -> None:
     """Run a command. A mistake that the user can mend ends in one short message."""
+    if any(without_passwords(argument) != argument for argument in sys.argv):
+        sys.stderr = _Discreet(sys.stderr.buffer, sys.stderr.encoding, "backslashreplace", line_buffering=True)
     with warnings.catch_warnings(action="always", category=NearkinWarning):
         warnings.showwarning = show_notice
         try:

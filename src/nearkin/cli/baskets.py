@@ -1,18 +1,22 @@
 """The commands of market basket analysis."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import nearkin
-from nearkin.cli.options import Group, Out, Reading, with_groups
+from nearkin.cli.cluster import joined, stream
+from nearkin.cli.options import Group, Out, Reading, Spread, with_groups
 from nearkin.cli.output import deliver, say, show_frame
 from nearkin.cli.saved import check_files, is_saved, load_as
-from nearkin.errors import counted
-from nearkin.files import is_file
+from nearkin.errors import NearkinError, counted
+from nearkin.files import is_address
 
 if TYPE_CHECKING:
     import polars as pl
@@ -83,14 +87,16 @@ def itemsets(
     top: Top = None,
     level: Level = None,
     out: Out = None,
+    cluster: Spread = None,
     *,
     source: Source,
     reading: Reading,
 ) -> None:
     """List the sets of items that are often together. With no threshold, the 100 commonest."""
     lengths: dict[str, Any] = {"min_length": min_length, "max_length": max_length}
-    baskets = recall(orders, out, source, reading)
-    deliver(baskets.itemsets(min_count, min_support=min_support, kind=kind, **lengths, top=top, level=level), out)
+    with _mined(orders, out, cluster, source, reading) as baskets:
+        found = baskets.itemsets(min_count, min_support=min_support, kind=kind, **lengths, top=top, level=level)
+    deliver(found, out)
 
 
 @dataclass(frozen=True)
@@ -113,14 +119,20 @@ class Choice(Group):
 
 
 @with_groups
-def rules(orders: Orders, out: Out = None, *, choice: Choice, source: Source, reading: Reading) -> None:
+def rules(
+    orders: Orders, out: Out = None, cluster: Spread = None, *, choice: Choice, source: Source, reading: Reading
+) -> None:
     """List the rules worth reading. It needs no threshold.
 
     -o FILE.kin saves the orders, and for suggest all significant rules, or those that the options choose.
     """
     is_kept = out is not None and is_saved(out)
-    baskets = recall(orders, None if is_kept else out, source, reading)
-    found = baskets.rules(**replace(choice, keep=choice.keep or ("significant" if is_kept else "useful")).keywords())
+    if is_kept and cluster:
+        raise NearkinError("A .kin file holds all the orders, so it is not written from a --cluster. Write a table.")
+    with _mined(orders, None if is_kept else out, cluster, source, reading) as baskets:
+        found = baskets.rules(
+            **replace(choice, keep=choice.keep or ("significant" if is_kept else "useful")).keywords()
+        )
     if out is not None and is_kept:
         baskets.save(out, found, choice.level)
         say(f"Saved {counted(len(found), 'rule')} to {out}.")
@@ -163,12 +175,12 @@ def suggest(
 ) -> None:
     """List what should be in a basket but is not, each with its rule."""
     check_files(out, [orders, *items])
-    are_many = len(items) == 1 and (items[0] == "-" or is_file(items[0]) or Path(items[0]).suffix in TABLE_ENDINGS)
+    are_many = len(items) == 1 and (is_address(items[0]) or Path(items[0]).suffix in TABLE_ENDINGS)
     columns: dict[str, Any] = {"order": source.order, "item": source.item}
     if is_saved(orders):  # which knows its own columns, so these name those of the baskets asked about
         source = replace(source, order=None, item=None)
     baskets = recall(orders, out, source, reading)
-    deliver(baskets.suggest(items[0] if are_many else items, n, **columns, **reading.keywords()), out)
+    stream(partial(baskets.suggest, items[0] if are_many else items, n, **columns, **reading.keywords()), out)
 
 
 COMMANDS = summary, itemsets, rules, suggest, compare, customers
@@ -178,7 +190,7 @@ def _read(orders: str, source: Source, reading: Reading) -> "Baskets":
     return nearkin.Baskets.read(orders, **source.keywords(), **reading.keywords())
 
 
-def recall(orders: str, out: Path | None, source: Source, reading: Reading) -> "Baskets":
+def recall(orders: str, out: str | None, source: Source, reading: Reading) -> "Baskets":
     check_files(out, [orders, *(source.groups or ())])
     if is_saved(orders):
         return load_as(JOB, orders, source.given())  # type: ignore[no-any-return]
@@ -187,7 +199,20 @@ def recall(orders: str, out: Path | None, source: Source, reading: Reading) -> "
     return baskets
 
 
-def _deliver_rules(found: "pl.DataFrame", out: Path | None) -> None:
+@contextmanager
+def _mined(orders: str, out: str | None, address: str | None, source: Source, reading: Reading) -> Iterator[Any]:
+    if address and is_saved(orders):
+        raise NearkinError(f"{orders} fits one process, and needs no --cluster. That is for a table's parts.")
+    with joined(address) as cluster:
+        if cluster is None:
+            yield recall(orders, out, source, reading)
+        else:
+            check_files(out, [orders])
+            say((baskets := cluster.baskets(orders, **source.keywords(), **reading.keywords())).describe())
+            yield baskets
+
+
+def _deliver_rules(found: "pl.DataFrame", out: str | None) -> None:
     """A screen has room for the sentence and a few measures."""
     from nearkin.baskets.frames import in_words
 

@@ -1,14 +1,16 @@
 """The commands of memory-based reasoning."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import nearkin
-from nearkin.cli.options import Carry, Learning, Out, Reading, with_groups
-from nearkin.cli.output import console, deliver, deliver_metrics, say, show_columns, show_frame
+from nearkin.cli.cluster import joined, stream
+from nearkin.cli.options import Carry, Learning, Out, Reading, Spread, with_groups
+from nearkin.cli.output import console, deliver_metrics, say, show_columns, show_frame
 from nearkin.cli.saved import Database, Keep, changing, check_files, check_kin, is_saved, keep, load_as
 from nearkin.errors import NearkinError, counted, harmless
 
@@ -23,6 +25,9 @@ Saved = Annotated[Path, Argument(metavar="FILE.kin", help="A memory that learn s
 Past = Annotated[str, Argument(metavar="PAST", help="A .kin file, or a table of past cases to learn from now.")]
 WriteSettings = Annotated[
     Path | None, Option(metavar="FILE.toml", help="Write the choices, to edit and pass to --settings.")
+]
+Shards = Annotated[
+    str | None, Option("--history", metavar="PARTS", help="With --cluster: search these rows, in shards.")
 ]
 Now = Annotated[str, Argument(metavar="NOW", help='The rows to ask about; "-" is standard input.')]
 
@@ -60,6 +65,8 @@ def predict(
     ] = None,
     neighbors: Annotated[int, Option(metavar="N", help="Name the N nearest past cases of each row.")] = 0,
     carry: Carry = None,
+    cluster: Spread = None,
+    history: Shards = None,
     *,
     learning: Learning,
     reading: Reading,
@@ -67,19 +74,9 @@ def predict(
     """Give each new row a prediction and a confidence."""
     if not is_saved(past) and learning.target is None and learning.settings is None and top is None:
         raise NearkinError("Name the column to predict with --target, or list the oddest rows with --top N.")
-    memory = _recall(past, now, out, learning, reading)
-    result = memory.predict(
-        now,
-        reasons=reasons,
-        neighbors=neighbors,
-        threshold=threshold,
-        top=top,
-        coverage=coverage,
-        precision=precision,
-        carry=carry or (),
-        **reading.keywords(),
-    )
-    deliver(result, out)
+    options: dict[str, Any] = {"reasons": reasons, "neighbors": neighbors, "threshold": threshold, "top": top}
+    options |= {"coverage": coverage, "precision": precision}
+    _ask("predict", options | {"carry": carry or ()}, past, now, out, cluster, history, learning, reading)
 
 
 @with_groups
@@ -89,6 +86,8 @@ def neighbors(
     out: Out = None,
     by_field: Annotated[bool, Option("--by-field", help="Add each field's part of the distance.")] = False,
     carry: Carry = None,
+    cluster: Spread = None,
+    history: Shards = None,
     *,
     learning: Learning,
     reading: Reading,
@@ -97,8 +96,9 @@ def neighbors(
 
     With -k it lists exactly so many, and otherwise every case that has a say in the prediction.
     """
-    memory = _recall(past, now, out, replace(learning, k=None) if is_saved(past) else learning, reading)
-    deliver(memory.neighbors(now, learning.k, by_field=by_field, carry=carry or (), **reading.keywords()), out)
+    options = {"k": learning.k, "by_field": by_field, "carry": carry or ()}
+    learning = replace(learning, k=None) if is_saved(past) else learning
+    _ask("neighbors", options, past, now, out, cluster, history, learning, reading)
 
 
 @with_groups
@@ -220,7 +220,32 @@ def learned(past: str, learning: Learning, reading: Reading) -> "Memory":
     return memory
 
 
-def _recall(past: str, now: str, out: Path | None, learning: Learning, reading: Reading) -> "Memory":
+def _ask(
+    verb: str,
+    options: dict[str, Any],
+    past: str,
+    now: str,
+    out: str | None,
+    address: str | None,
+    history: str | None,
+    learning: Learning,
+    reading: Reading,
+) -> None:
+    if history is not None and address is None:
+        raise NearkinError(
+            "--history is for shards on a --cluster. In one process, learn from those rows, or add them."
+        )
+    check_files(out, [past, now, *filter(None, [history])])
+    with joined(address) as cluster:
+        if cluster is None:
+            ask = getattr(_recall(past, now, None, learning, reading), verb)
+        else:
+            model = past if is_saved(past) and not learning.given() else _recall(past, now, None, learning, reading)
+            ask = partial(getattr(cluster, verb), model, history=history)
+        stream(partial(ask, now, **options, **reading.keywords()), out)
+
+
+def _recall(past: str, now: str, out: str | None, learning: Learning, reading: Reading) -> "Memory":
     """The memory that a question is put to, once the quick checks have passed."""
     check_files(out, [past, now])
     return load_as(JOB, past, learning.given()) if is_saved(past) else learned(past, learning, reading)

@@ -16,7 +16,11 @@ if TYPE_CHECKING:
     from nearkin.fields import Field
 
 Out = Annotated[
-    Path | None, Option("--out", "-o", metavar="FILE", help="Write to a .csv, .tsv, .xlsx, .parquet or .jsonl file.")
+    str | None,
+    Option("--out", "-o", metavar="FILE", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file, a folder, or URL#table."),
+]
+Spread = Annotated[
+    str | None, Option("--cluster", metavar="ADDRESS", help='A Dask scheduler, or "local" to start one.')
 ]
 Carry = Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy an input column into the result.")]
 
@@ -77,6 +81,7 @@ class Learning(Group):
     adjust: Annotated[bool | None, Option("--adjust/--no-adjust", help="Adjust comparables, or not.")] = None
     balance: Annotated[bool | None, Option("--balance", help="Keep as many rows of each class.")] = None
     keep: Annotated[float | None, Option(metavar="N", help="Shrink the memory to N rows, or to a share.")] = None
+    sample: Annotated[int | None, Option(metavar="N", help="Read only N rows, drawn at random.")] = None
     settings: Annotated[Path | None, Option(metavar="FILE.toml", help="Take these options from a file.")] = None
 
     def keywords(self) -> dict[str, Any]:

@@ -2,14 +2,18 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nearkin.errors import NearkinError, counted, harmless
+from nearkin.errors import NearkinError, counted, harmless, without_passwords
+from nearkin.files import is_url
 
 if TYPE_CHECKING:
     import polars as pl
     from rich.console import Console
+
+    from nearkin.tables.writing import Frames
 
 SHOWN_ROWS = 40
 LONGEST_CELL = 400
@@ -24,40 +28,60 @@ def console(*, stderr: bool) -> "Console":
 
 
 def say(message: str, style: str | None = None) -> None:
-    console(stderr=True).print(harmless(message), style=style, soft_wrap=True)
+    console(stderr=True).print(harmless(without_passwords(message)), style=style, soft_wrap=True)
 
 
 def show_notice(message: Warning | str, *where: object, **more: object) -> None:
     say(f"Note: {message}", style="yellow")
 
 
-def check_destination(out: Path | None, inputs: Iterable[str]) -> None:
-    """Refuse, before any work, an output that could not be written or would replace an input."""
-    from nearkin.tables.writing import check_format
+def check_destination(out: str | None, inputs: Iterable[str]) -> None:
+    """Refuse, before any work, an output that could not be written or would replace or join an input."""
+    from nearkin.tables.writing import check_sink
 
-    if out is not None:
-        check_format(out)
-        if out.exists() and any(Path(given).exists() and out.samefile(given) for given in inputs):
+    if out is None:
+        return
+    final = Path(out).resolve()
+    for given in inputs:
+        if given == out or (final.exists() and Path(given).exists() and final.samefile(given)):
             raise NearkinError(f"{out} is also an input, and would be lost. Give -o another name.")
+        if not is_url(out) and (
+            Path(given).resolve() in final.parents or fnmatch(str(final), str(Path(given).resolve()))
+        ):
+            raise NearkinError(f"{out} would become one of the parts of {given}. Give -o another name.")
+    check_sink(out)
 
 
-def deliver(result: "pl.DataFrame", out: Path | None) -> None:
-    """Write to the file; or else show a table on a terminal, and CSV in a pipe."""
+def deliver(result: "pl.DataFrame | Frames", out: str | None) -> int:
+    """Write to `out`; or else show a table on a terminal, and CSV in a pipe, which gets all rows or none."""
+    import polars as pl
+
+    from nearkin.tables.spool import spooled
     from nearkin.tables.writing import write_csv, write_table
 
+    frames, rows = [result] if isinstance(result, pl.DataFrame) else result, 0
     if out is not None:
-        write_table(result, out)
-        say(f"Wrote {counted(result.height, 'row')} to {out}.")
+        tell_written(rows := write_table(frames, out), out)
     elif sys.stdout.isatty():
-        show_frame(result.head(SHOWN_ROWS))
-        if result.height > SHOWN_ROWS:
-            say(f"The first {SHOWN_ROWS} of {result.height:,} rows. Write them all with -o FILE.")
+        head = None
+        for frame in frames:
+            head, rows = frame.head(SHOWN_ROWS) if head is None or head.is_empty() else head, rows + frame.height
+        assert head is not None
+        show_frame(head)
+        if rows > head.height:
+            say(f"The first {head.height} of {rows:,} rows. Write them all with -o FILE.")
     else:
-        write_csv(result, sys.stdout.buffer)
+        with spooled(frames) as ready:
+            write_csv(ready, sys.stdout.buffer)
         sys.stdout.buffer.flush()
+    return rows
 
 
-def deliver_metrics(evaluation: Any, out: Path | None) -> None:
+def tell_written(rows: int, out: str) -> None:
+    say(f"Wrote {counted(rows, 'row')} to {out}.")
+
+
+def deliver_metrics(evaluation: Any, out: str | None) -> None:
     """Tell an evaluation in words, and write any file of its metrics."""
     import polars as pl
 

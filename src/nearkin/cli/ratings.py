@@ -1,13 +1,15 @@
 """The commands of collaborative filtering."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import nearkin
-from nearkin.cli.options import Group, Out, Reading, with_groups
+from nearkin.cli.cluster import joined, stream
+from nearkin.cli.options import Group, Out, Reading, Spread, with_groups
 from nearkin.cli.output import deliver, deliver_metrics, say
 from nearkin.cli.saved import Database, Keep, changing, check_files, check_kin, is_saved, keep, load_as
 from nearkin.errors import NearkinError, counted, harmless, quote
@@ -88,7 +90,7 @@ def predict(
     reading: Reading,
 ) -> None:
     """Predict the rating of each pair of a user and an item."""
-    deliver(recall(ratings, learning, reading, out, pairs).predict(pairs, **reading.keywords()), out)
+    stream(partial(recall(ratings, learning, reading, out, pairs).predict, pairs, **reading.keywords()), out)
 
 
 @with_groups
@@ -101,6 +103,7 @@ def recommend(
     among: Annotated[list[str] | None, Option(metavar="ITEM", help="Choose only among these items.")] = None,
     reasons: Annotated[int, Option(metavar="N", help="Name the N strongest reasons for each item.")] = 0,
     out: Out = None,
+    cluster: Spread = None,
     *,
     learning: Learning,
     reading: Reading,
@@ -108,9 +111,15 @@ def recommend(
     """List the best unseen items for each person."""
     if is_saved(ratings) and learning.user is not None:
         users, learning = [*(users or ()), *learning.user], replace(learning, user=None)
-    tastes = recall(ratings, learning, reading, out)
-    asked = {"users": users or None, "profile": _profile(tastes, profile), "exclude": exclude, "among": among}
-    deliver(tastes.recommend(n, **asked, reasons=reasons), out)
+    if cluster and profile:
+        raise NearkinError("A --profile is one person, for whom there is nothing to spread over a --cluster.")
+    asked: dict[str, Any] = {"n": n, "users": users or None, "exclude": exclude, "among": among, "reasons": reasons}
+    with joined(cluster) as workers:
+        tastes = recall(ratings, learning, reading, out)
+        if workers is None:
+            stream(partial(tastes.recommend, **asked, profile=_profile(tastes, profile)), out)
+        else:
+            stream(partial(workers.recommend, ratings if is_saved(ratings) else tastes, **asked), out)
 
 
 @with_groups
@@ -217,7 +226,7 @@ COMMANDS = learn, predict, recommend, starters, rate, similar, explain, evaluate
 
 
 def recall(
-    ratings: str, learning: Learning, reading: Reading, out: Path | None = None, other: str | None = None
+    ratings: str, learning: Learning, reading: Reading, out: str | None = None, other: str | None = None
 ) -> "Recommender":
     """The recommender that a question is put to, once the quick checks have passed."""
     check_files(out, list(filter(None, (ratings, other, learning.names))))

@@ -11,6 +11,7 @@ from nearkin.cli.options import Learning, Reading, with_groups
 from nearkin.cli.output import say
 from nearkin.cli.saved import check_files, is_saved, load_as
 from nearkin.errors import NearkinError
+from nearkin.files import is_file
 
 if TYPE_CHECKING:
     from nearkin.reports import Report
@@ -83,7 +84,7 @@ def _checked(out: Path | None, source: str, *others: str | None) -> Path:
     from nearkin.reports.page import check_path
 
     inputs = list(filter(None, (source, *others)))
-    out = out or Path(f"{'nearkin' if source == '-' else Path(source).name.split('.')[0]}-report.html")
+    out = out or Path(f"{Path(source).name.split('.')[0] if is_file(source) else 'nearkin'}-report.html")
     check_path(out)
     check_files(None, inputs)
     return out

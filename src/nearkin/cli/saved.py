@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,14 +10,13 @@ from typer import Option
 
 import nearkin
 from nearkin.cli.output import check_destination, say
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, needing
 from nearkin.files import database_beside, explained
 
 if TYPE_CHECKING:
     from nearkin.service.keeper import Keeper
 
 COMMANDS = {"memory": "nearkin", "ratings": "nearkin ratings", "baskets": "nearkin baskets"}
-SERVICE_NEEDS = "fastapi", "fastapi_offline", "psycopg", "sqlalchemy", "uvicorn"
 DATABASE = "NEARKIN_DATABASE"
 
 Database = Annotated[
@@ -42,7 +40,7 @@ def keep(learned: Any, out: Path | None) -> None:
     say(f"Saved to {out}." if out else "Not saved. Add -o FILE.kin to keep it.")
 
 
-def check_files(out: Path | None, inputs: Sequence[str]) -> None:
+def check_files(out: str | None, inputs: Sequence[str]) -> None:
     """The quick checks, before any work."""
     check_destination(out, inputs)
     if inputs.count("-") > 1:
@@ -63,12 +61,11 @@ def has_journal(saved: Path, database: str | None) -> bool:
 
 
 def keeper_of(saved: Path, database: str | None, *, alone: bool = True) -> "Keeper":
-    if missing := [name for name in SERVICE_NEEDS if find_spec(name) is None]:
-        raise NearkinError(f'The service needs {", ".join(missing)}. Install the extra, as in: pip install ".[serve]"')
     if not is_saved(saved):
         raise NearkinError(f"{saved} is no .kin file. Learn from it first, with -o {saved.stem}.kin.")
 
-    from nearkin.service.keeper import Keeper
+    with needing("serve", "The service"):
+        from nearkin.service.keeper import Keeper
 
     return Keeper(saved.expanduser(), database, alone=alone)
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from nearkin.cli.output import say
 from nearkin.cli.saved import Database, has_journal, keeper_of
-from nearkin.errors import NearkinError, counted
+from nearkin.errors import NearkinError, counted, needing
 
 SHORT_TOKEN = 16
 
@@ -23,10 +23,9 @@ def serve(
     database: Database = None,
 ) -> None:
     """Answer over HTTP, with a page to try it on. Writes go to a database, and fold moves them into the file."""
-    keeper = keeper_of(saved, database)
-
-    from nearkin.service.app import create_app, listen, run
-    from nearkin.service.guard import is_loopback
+    with needing("serve", "The service"):
+        from nearkin.service.app import create_app, listen, run
+        from nearkin.service.guard import is_loopback
 
     if token is not None and not (token.isascii() and token.isprintable() and token.split() == [token]):
         raise NearkinError("A token is one word of plain letters, digits and signs.")
@@ -34,6 +33,7 @@ def serve(
         raise NearkinError(f"Anyone who can reach {host} could read the records. Set NEARKIN_TOKEN, or give --token.")
     if token and len(token) < SHORT_TOKEN:
         say(f"Note: a token of under {SHORT_TOKEN} characters can be guessed.", style="yellow")
+    keeper = keeper_of(saved, database)
     with listen(host, port) as listener:
         if keeper.takes_writes:
             keeper.open()

@@ -68,13 +68,15 @@ class Ruler:
         return cls(str(scale), difference, is_own, factor, knots, ranks).covering(amounts)
 
     def covering(self, amounts: Floats) -> Self:
+        if self.knots is None or self.ranks is None:
+            return self._spanning(amounts)
+        is_held = np.isin(self.knots, amounts)
+        return replace(self, knots=self.knots[is_held], ranks=self.ranks[is_held])._spanning(amounts)
+
+    def _spanning(self, amounts: Floats) -> Self:
         known = amounts[~np.isnan(amounts)]
         low, high = (float(known.min()), float(known.max())) if len(known) else (-np.inf, np.inf)
-        ruler = replace(self, low=low, high=high, has_blanks=len(known) < len(amounts))
-        if self.knots is None or self.ranks is None:
-            return ruler
-        is_held = np.isin(self.knots, known)
-        return replace(ruler, knots=self.knots[is_held], ranks=self.ranks[is_held])
+        return replace(self, low=low, high=high, has_blanks=len(known) < len(amounts))
 
     def term(self) -> Term:
         return Term(scale=self.factor, power=POWERS[self.difference], blank=BLANK_COST)
@@ -104,4 +106,4 @@ class Ruler:
         knots, ranks = (np.array(settings[key], float) if key in settings else None for key in ("knots", "ranks"))
         return cls(
             settings["scale"], settings["difference"], settings["is_own"], float(settings["factor"]), knots, ranks
-        ).covering(amounts)
+        )._spanning(amounts)

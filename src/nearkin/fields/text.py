@@ -81,6 +81,7 @@ class FittedText(FittedProse):
     corpus: Corpus
     weights: Floats  # of each term, and last of any other
     is_learned: bool
+    stored: tuple[pl.Series, Floats] | None = None  # terms and weights, of which a shard's corpus has only some
 
     @cached_property
     def facets(self) -> list[Facet]:
@@ -95,7 +96,8 @@ class FittedText(FittedProse):
 
     def covering(self, values: pl.Series) -> Self:
         corpus = Corpus.of(values)
-        return replace(self, corpus=corpus, weights=_carried(self.corpus.counts.terms, self.weights, corpus))
+        weights = _carried(self.corpus.counts.terms, self.weights, corpus)
+        return replace(self, corpus=corpus, weights=weights, stored=None)
 
     def coordinates(self, values: pl.Series) -> list[Floats]:
         numbers = self.corpus.numbers(values)
@@ -106,7 +108,8 @@ class FittedText(FittedProse):
         (terms, lists), known = Counts.of(values), self.corpus.counts.terms
         places, numbers = places_among(known, terms), self.corpus.numbers(values)
         is_stem, is_known = terms.str.ends_with(STAR).to_numpy(), places < len(known)
-        weights = self.weights[places] * (self.is_learned | ~is_stem)
+        weights = self.weights[places] if self.stored is None else self.stored[1][places_among(self.stored[0], terms)]
+        weights *= self.is_learned | ~is_stem
         novel = self._weighted(lists, weights)._replace(items=places[lists.items])
         has_known = np.bincount(owners_of(lists.starts), (is_known & (weights > 0))[lists.items], len(values)) > 0
         codes = np.where(numbers < len(self.corpus.texts), numbers, ~np.arange(len(values)))
@@ -139,8 +142,9 @@ class FittedText(FittedProse):
     @classmethod
     def restore(cls, settings: dict[str, Any], values: pl.Series) -> Self:
         corpus, terms = Corpus.of(values), settings["terms"]
-        weights = _carried(terms["term"], np.append(terms["weight"], settings["other"]), corpus)
-        return cls(settings["name"], settings["weight"], settings["distance"], corpus, weights, settings["is_learned"])
+        stored = terms["term"], np.append(terms["weight"], settings["other"])
+        learned = _carried(*stored, corpus), settings["is_learned"], stored if len(terms) else None
+        return cls(settings["name"], settings["weight"], settings["distance"], corpus, *learned)
 
     def _weighted(self, tallies: Tallies, weights: Floats) -> Lists:
         if self.distance == "feedback":

@@ -17,7 +17,7 @@ from nearkin.memory.cases import Cases
 from nearkin.memory.distances import coordinates_of
 from nearkin.memory.targets import Classes, Codes, Target, restore_target
 from nearkin.search import Guard, Points
-from nearkin.tables import Reading
+from nearkin.tables import Opening, Reading, ReadingOptions
 from nearkin.tables.joining import join, join_all, plain
 from nearkin.tables.labels import as_text, id_keys
 
@@ -53,6 +53,7 @@ class History:
     dropped: Mapping[str, dict[str, Any]]  # how those of them that were fields were declared
     reading: Reading  # as the user gave it; later tables share only its ways to write a blank
     rows_read: int  # also those left out or forgotten, so that a row's number never changes
+    latest: pl.Series | None = None  # the last time, where these rows are only a shard
 
     def __len__(self) -> int:
         return self.rows.height
@@ -73,6 +74,13 @@ class History:
 
     def guard(self, guard: Guard) -> FittedGuard | None:
         return next((one for one in self.fields if isinstance(one, FittedGuard) and one.guard is guard), None)
+
+    def opening(self, options: ReadingOptions) -> Opening:
+        """For later tables."""
+        reading = Reading.of(options)
+        return Opening(
+            reading if reading.missing is not None else replace(reading, missing=self.reading.missing), self.columns
+        )
 
     def extended(self, additions: Sequence[Addition]) -> Self:
         """This history and further rows, under the same scales. A field that they do not change stays the same."""

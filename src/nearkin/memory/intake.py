@@ -145,7 +145,8 @@ def read_fields(history: History, table: Table) -> list[Cells]:
             columns.append(field.unknown(table, history.values(field).dtype))
         elif time and field.sources == time.sources and isinstance(field, FittedAmount):
             cells = field.read(table) if table.find(time.column) else Cells(history.values(field).clear(len(table)))
-            columns.append(Cells(_or_latest(cells.values, history.values(field))))  # the guard has the note
+            past = history.values(field) if history.latest is None else history.latest
+            columns.append(Cells(_or_latest(cells.values, past)))  # the guard has the note
         else:
             columns.append(_read(field, table))
             _report_unreadable(table, field, columns[-1])

@@ -1,31 +1,33 @@
 """The public face of memory-based reasoning."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar, Self, Unpack
 
 import numpy as np
 import polars as pl
 
 from nearkin import storage
-from nearkin.errors import NearkinError, checked_count, listed, notify
+from nearkin.errors import NearkinError, Notices, checked_count, listed, notify
 from nearkin.fields.field import Field
 from nearkin.files import PathLike
+from nearkin.memory import answering
+from nearkin.memory.answering import Listing, Predicting, Question
 from nearkin.memory.evaluation import Evaluation, evaluate
 from nearkin.memory.explanation import Explanation, explain, pick_row
 from nearkin.memory.history import Addition
 from nearkin.memory.intake import first_history, read_addition
 from nearkin.memory.model import Model
-from nearkin.memory.neighbors import find_lines, neighbor_columns
 from nearkin.memory.patterns import describe_inputs
-from nearkin.memory.predictions import Request, prediction_columns
+from nearkin.memory.predictions import Request
 from nearkin.memory.quality import Quality
 from nearkin.memory.questions import Questions
 from nearkin.memory.settings import with_settings, write_settings
 from nearkin.memory.summary import describe_columns, summarize
 from nearkin.memory.training import train
 from nearkin.prose import Prose, html_table
-from nearkin.tables import Reading, ReadingOptions, Result, Source, Table, open_table
+from nearkin.tables import Opening, ReadingOptions, Result, Source, Table
+from nearkin.tables.regrouping import sampled
+from nearkin.tables.writing import Sink, write_table
 
 if TYPE_CHECKING:
     from nearkin.reports import Report
@@ -68,6 +70,7 @@ class Memory:
         adjust: bool | None = None,
         balance: bool | None = None,
         keep: float | None = None,
+        sample: int | None = None,
         settings: PathLike | None = None,
         **reading: Unpack[ReadingOptions],
     ) -> Self:
@@ -89,6 +92,7 @@ class Memory:
             adjust: Whether to adjust each neighbor's amount for how it differs, as is done by default.
             balance: Keep as many rows of each class. Probabilities stay true to the whole history.
             keep: Shrink the memory to this many rows (an int) or this share (a float).
+            sample: Read only so many rows, drawn at random, of a table that is too large to hold.
             settings: A TOML file of these options, as `write_settings` makes. Those given here come first.
         """
         if not isinstance(fields, Mapping | None):
@@ -97,7 +101,13 @@ class Memory:
         given |= {"ignore": listed(ignore), "fields": dict(fields or {}), "distance": distance, "combine": combine}
         given |= {"k": k, "adjust": adjust, "balance": balance, "keep": keep}
         brief, wishes, how = with_settings(given | reading, settings)
-        model = train(first_history(open_table(table, how, brief.named()), brief, wishes.distance, how), wishes)
+        opening = Opening(how, brief.named())
+        read = (
+            opening.table(table) if sample is None else sampled(opening.pieces(table), checked_count("sample", sample))
+        )
+        history = first_history(read, brief, wishes.distance, how)
+        del read  # a large file's text takes more room than learning does
+        model = train(history, wishes)
         for warning in model.quality.warnings if model.quality else ():
             notify(warning)
         return cls(model)
@@ -113,6 +123,7 @@ class Memory:
         coverage: float | None = None,
         precision: float | None = None,
         carry: str | Sequence[str] = (),
+        out: Sink | None = None,
         **reading: Unpack[ReadingOptions],
     ) -> Result:
         """An answer for each row of a table, in its order.
@@ -130,13 +141,10 @@ class Memory:
             coverage: The share of outcomes to fall between `low` and `high`; 0.8 by default.
             precision: Answer only where the classes or codes reach this precision, and mark the rest for `review`.
             carry: Columns of the table to copy into the result.
+            out: Write there a batch at a time, and return the number of rows.
         """
-        model, request = self._model, Request(reasons, neighbors, threshold, top, coverage, precision)
-        request.check_against(model)
-        questions = Questions.read(_open(table, model, reading), model)
-        columns, rows = prediction_columns(questions, request)
-        frame = questions.frame(columns, listed(carry))
-        return questions.table.answer(frame, slice(None)) if rows is None else questions.table.answer(frame[rows], rows)
+        request = Request(reasons, neighbors, threshold, top, coverage, precision)
+        return self._ask(Predicting(request, listed(carry)), table, out, reading)
 
     def neighbors(
         self,
@@ -145,6 +153,7 @@ class Memory:
         *,
         by_field: bool = False,
         carry: str | Sequence[str] = (),
+        out: Sink | None = None,
         **reading: Unpack[ReadingOptions],
     ) -> Result:
         """The most similar past rows for each row of a table, nearest first.
@@ -159,13 +168,9 @@ class Memory:
             by_field: Add each field's part of the distance, as `d_<field>`, and of any adjustment, as
                 `adjust_<field>`. A place also gives `km_<field>`.
             carry: Columns of the table to copy into the result.
+            out: Write there a batch at a time, and return the number of rows.
         """
-        model = self._model
-        k = checked_count("k", k) if k is not None else None if model.history.target else self.k
-        questions = Questions.read(_open(table, model, reading), model, k)
-        lines = find_lines(questions, k)
-        frame = questions.frame(neighbor_columns(questions, lines, by_field), listed(carry), lines.asked)
-        return questions.table.answer(frame)
+        return self._ask(Listing(k, by_field, listed(carry)), table, out, reading)
 
     def explain(
         self,
@@ -269,6 +274,11 @@ class Memory:
         return cls(Model.restore(contents.settings, contents.tables["history"]), origin)
 
     @property
+    def model(self) -> Model:
+        """All that it knows, for the cluster. Users need none of it."""
+        return self._model
+
+    @property
     def fields(self) -> pl.DataFrame:
         """Each column's `name`, `kind`, `weight` and `treatment`, or why it was `set_aside`."""
         return describe_columns(self._model)
@@ -348,9 +358,15 @@ class Memory:
             self.fields.columns, self.fields.with_columns(pl.col("weight").round_sig_figs(3)).rows()
         )
 
+    def _ask(self, question: Question, source: Source, out: Sink | None, reading: ReadingOptions) -> Result:
+        model = self._model
+        question.check_against(model)
+        if out is not None:
+            batches = answering.batches(model, question, model.history.opening(reading).pieces(source))
+            return write_table(Notices().among(answering.frames(batches, question.top)), out)
+        frame, rows, _ = question.answer(question.read(model, table := _open(source, model, reading)))
+        return table.answer(frame, slice(None) if rows is None and isinstance(question, Predicting) else rows)
+
 
 def _open(source: Source, model: Model, options: ReadingOptions) -> Table:
-    history, reading = model.history, Reading.of(options)
-    if reading.missing is None and history.reading.missing is not None:
-        reading = replace(reading, missing=history.reading.missing)
-    return open_table(source, reading, history.columns)
+    return model.history.opening(options).table(source)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -61,8 +62,27 @@ class Request:
             raise NearkinError("threshold and top need a positive class. Learn again with --positive.")
 
 
-def prediction_columns(questions: Questions, request: Request) -> tuple[list[pl.Series], Integers | None]:
-    """The columns for all rows; and with `top`, which rows to give, best first."""
+class Standing(NamedTuple):
+    """Rows go by the positive class's share, their estimate, or with no target their distance; then by id."""
+
+    scores: Floats
+    ids: pl.Series | None
+    coordinates: Floats
+
+    def order(self) -> Integers:
+        ids = [] if self.ids is None else [self.ids.rank("min").to_numpy().astype(np.float64)]
+        return order_by(-self.scores, *ids, *self.coordinates.T)
+
+    def of_rows(self, rows: Integers) -> "Standing":
+        return Standing(self.scores[rows], None if self.ids is None else self.ids[rows], self.coordinates[rows])
+
+    def joined(self, other: "Standing") -> "Standing":
+        ids = None if self.ids is None or other.ids is None else pl.concat([self.ids, other.ids])
+        return Standing(np.append(self.scores, other.scores), ids, np.vstack([self.coordinates, other.coordinates]))
+
+
+def prediction_columns(questions: Questions, request: Request) -> tuple[list[pl.Series], Standing | None]:
+    """The columns for all rows; and with `top`, what ranks them."""
     model, target = questions.model, questions.model.history.target
     answers = model.reasoner.answer(questions.queries)
     if isinstance(target, Classes):
@@ -82,7 +102,7 @@ def prediction_columns(questions: Questions, request: Request) -> tuple[list[pl.
         columns += reason_columns(questions, answers, request.reasons)
     if request.neighbors:
         columns += nearest_names(questions, request.neighbors)
-    return columns, None if request.top is None else _ranking(questions, answers)[: request.top]
+    return columns, None if request.top is None else _standing(questions, answers)
 
 
 def _cut(answers: Answers, positive: int | None, threshold: float | None) -> Answers:
@@ -153,11 +173,9 @@ def _estimate_columns(answers: Answers, model: Model, target: Amounts, coverage:
     return [pl.Series(name, values, nan_to_null=True) for name, values in columns.items()]
 
 
-def _ranking(questions: Questions, answers: Answers) -> Integers:
-    """Rows by the positive class's share, their estimate, or with no target their distance; then by id."""
+def _standing(questions: Questions, answers: Answers) -> Standing:
     history = questions.model.history
     scores: Floats = answers.prediction if history.target else answers.nearest_distance
     if history.positive is not None:
         scores = answers.shares[:, history.positive].round(12)
-    ids = [] if questions.ids is None else [id_keys(questions.ids).rank("min").to_numpy().astype(np.float64)]
-    return order_by(-scores, *ids, *questions.coordinates.T)
+    return Standing(scores, None if questions.ids is None else id_keys(questions.ids), questions.coordinates)

@@ -1,7 +1,7 @@
 """The rows that are asked about, and how they appear in a result."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ import polars as pl
 from nearkin.arrays import Flags, Floats, Integers, side_by_side
 from nearkin.errors import counted, notify, quote
 from nearkin.fields.field import Fitted
-from nearkin.memory.cases import Cases
+from nearkin.memory.cases import Cases, Own
 from nearkin.memory.history import ROW
 from nearkin.memory.intake import read_fields
 from nearkin.memory.model import Model
@@ -65,20 +65,22 @@ class Questions:
         """The compared fields that are not hidden."""
         return list(filter(self.shows, self.model.history.compared))
 
-    def one(self, row: int) -> "Questions":
-        """A single row, still read as its whole table was."""
-        cells = [column.one(row) for column in self.cells]
-        coordinates, ids = self.coordinates[[row]], None if self.ids is None else self.ids.slice(row, 1)
-        table = self.table.where(np.arange(len(self)) == row)
-        return Questions(
-            table,
-            self.model,
-            cells,
-            coordinates,
-            ids,
-            self.model.reasoner.queries(coordinates, ids, self.queries.novel),
-            self.hidden,
+    def some(self, start: int, stop: int) -> "Questions":
+        """Some of the rows, still read as their whole table was."""
+        if stop - start >= len(self):
+            return self
+        placed, own, novel = self.queries
+        return replace(
+            self,
+            table=self.table.some(start, stop),
+            cells=[column.some(start, stop) for column in self.cells],
+            coordinates=self.coordinates[start:stop],
+            ids=None if self.ids is None else self.ids[start:stop],
+            queries=Queries(placed[start:stop], Own._make(values[start:stop] for values in own), novel),
         )
+
+    def one(self, row: int) -> "Questions":
+        return self.some(row, row + 1)
 
     def put_to(self, reasoner: Reasoner, rows: Integers) -> Queries:
         """Some of the rows, for a reasoner whose fields were learned again."""
@@ -126,7 +128,7 @@ class Questions:
         if rows is not None:
             given = [cells[rows] for cells in given]
         if self.ids is None:
-            given.insert(0, pl.Series(ROW, np.arange(len(self)) if rows is None else rows))
+            given.insert(0, pl.Series(ROW, self.table.first_row + (np.arange(len(self)) if rows is None else rows)))
         taken = {cells.name for cells in results}
         for place, cells in enumerate(given):
             while given[place].name in taken:

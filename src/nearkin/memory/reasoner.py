@@ -53,6 +53,7 @@ class Reasoner:
     method: Method
     classes: int  # 0 for a number
     built: Index | None = None
+    rates: Floats | None = None  # of the classes, where these cases are only some of the history
 
     @cached_property
     def index(self) -> Index:
@@ -60,6 +61,8 @@ class Reasoner:
 
     @cached_property
     def base_rates(self) -> Floats:
+        if self.rates is not None:
+            return self.rates
         rows, classes = self.cases.classes_of(np.arange(len(self.cases)))
         return np.bincount(classes, self.cases.masses[rows], self.classes) / float(self.cases.masses.sum())
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 from nearkin.errors import NearkinError, notify, quote, quote_some
 from nearkin.ratings.sheets import NAMES, RATINGS, is_numeric, looks_wide, names_of_rows
-from nearkin.tables import Reading, Source, Table, open_table
+from nearkin.tables import Opening, Reading, Table
 from nearkin.tables.ids import UNKNOWN, Ids, as_ids, id_column, is_each_once
 from nearkin.tables.labels import fold_name, words_of
 from nearkin.tables.roles import ITEMS, PEOPLE, TIMES, holds_times, is_dated, is_place, named, recognized
@@ -42,9 +42,9 @@ class Layout:
         parts = zip(("user", "item", "rating", "time"), self.columns, strict=True)
         return f"The columns were {', '.join(f'{quote(name)} as {part}' for part, name in parts if name)}."
 
-    def open(self, source: Source, reading: Reading) -> Table:
+    def opening(self, reading: Reading) -> Opening:
         given = [str(column) for column in self.columns if column and not is_place(column)]
-        return open_table(source, reading, [*given, *NAMES, *(name for usual in USUAL for name in usual)], bare=True)
+        return Opening(reading, [*given, *NAMES, *(name for usual in USUAL for name in usual)], bare=True)
 
     def completed(self, table: Table) -> "Layout":
         """What the user left out, from the table's names or else from the order of its columns."""

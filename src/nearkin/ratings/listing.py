@@ -1,6 +1,6 @@
 """From the user's ids to numbers, and from answers back to frames."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +53,13 @@ class Audience(NamedTuple):
         if len(audience.unknown):
             raise NearkinError(f"There is no user {quote(user)}.")
         return audience
+
+    def slices(self, size: int) -> Iterator["Audience"]:
+        """At least one."""
+        people, profiles = self.askers
+        for start in range(0, max(len(people), 1), size):
+            places = np.arange(start, min(start + size, len(people)))
+            yield Audience(self.ids[places], Askers(people[places], profiles.take(places)))
 
     @property
     def unknown(self) -> pl.Series:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
 import polars as pl
 
 from nearkin import storage
-from nearkin.errors import NearkinError, checked_count, counted, listed, quote
+from nearkin.errors import NearkinError, Notices, checked_count, counted, listed, quote
 from nearkin.files import PathLike
 from nearkin.prose import Prose
 from nearkin.ratings import listing
@@ -21,8 +21,9 @@ from nearkin.ratings.model import Model, first_ledger, learn
 from nearkin.ratings.names import Names
 from nearkin.ratings.scale import Scale
 from nearkin.ratings.textbook import Rules
-from nearkin.tables import Reading, ReadingOptions, Result, Source, Table
+from nearkin.tables import Opening, Reading, ReadingOptions, Result, Source
 from nearkin.tables.ids import as_ids
+from nearkin.tables.writing import BATCH_CELLS, Sink, write_table
 
 if TYPE_CHECKING:
     from nearkin.reports import Report
@@ -87,7 +88,7 @@ class Recommender:
             raise NearkinError("emphasis, k, within and min_overlap belong to the textbook method. Give a distance.")
         rules, how = None if distance is None else Rules(distance, *choices), Reading.of(reading)
         layout = Layout(user, item, rating, time, wide)
-        source = layout.open(table, how)
+        source = layout.opening(how).table(table)
         layout = layout.completed(source)
         rows, is_rated = (
             Rows.read(source, layout, needs_time=bool(time)),
@@ -104,10 +105,17 @@ class Recommender:
         titles = None if names is None else Names.read(names, str(layout.item), how, ledger.items)
         return cls(Model(learn(ledger, span, rules), layout, how.missing, dayfirst, titles), is_pandas=is_pandas)
 
-    def predict(self, pairs: Source, **reading: Unpack[ReadingOptions]) -> Result:
-        """A table's user and item columns, and a `prediction` for each row. With no ratings, that is the score."""
+    def predict(self, pairs: Source, *, out: Sink | None = None, **reading: Unpack[ReadingOptions]) -> Result:
+        """A table's user and item columns, and a `prediction` for each row. With no ratings, that is the score.
+
+        Args:
+            out: Write there a batch at a time, and return the number of rows.
+        """
         model = self._model
-        table = _open(pairs, model, reading)
+        if out is not None:
+            batches = (listing.predictions(model, table) for table in _opening(model, reading).pieces(pairs))
+            return write_table(Notices().among(batches), out)
+        table = _opening(model, reading).table(pairs)
         return table.answer(listing.predictions(model, table), slice(None))
 
     def recommend(
@@ -119,6 +127,7 @@ class Recommender:
         exclude: Any = None,
         among: Any = None,
         reasons: int = 0,
+        out: Sink | None = None,
     ) -> Result:
         """The best unseen items for everyone: `user`, `rank`, `item` and `score`.
 
@@ -130,10 +139,20 @@ class Recommender:
             exclude: Items to leave out.
             among: The only items to choose from.
             reasons: Name so many of the things that add most to each score, as `reason_1` and on.
+            out: Write there a batch at a time, and return the number of rows.
         """
         model, n, reasons = self._model, checked_count("n", n), reasons and checked_count("reasons", reasons)
         audience = Audience.of(model, users, profile)
-        return self._answer(listing.recommendations(model, audience, n, exclude, among, reasons))
+        if out is None:
+            return self._answer(listing.recommendations(model, audience, n, exclude, among, reasons))
+        groups = audience.slices(max(BATCH_CELLS // (min(n, model.method.items) * (5 + reasons)), 1))
+        return write_table(
+            Notices().among(listing.recommendations(model, some, n, exclude, among, reasons) for some in groups), out
+        )
+
+    def people(self, users: Any = None) -> pl.Series:
+        """The ids of all users; or some ids, each once, as results give them."""
+        return self._model.ledger.people.values if users is None else Audience.of(self._model, users, None).ids
 
     def starters(self, n: int = 20) -> Result:
         """What a newcomer should rate first: each most-rated `item` and its `count`, as they stand now."""
@@ -276,15 +295,13 @@ class Recommender:
         return frame.to_pandas() if self._is_pandas else frame
 
 
-def _open(source: Source, model: Model, options: ReadingOptions) -> Table:
+def _opening(model: Model, options: ReadingOptions) -> Opening:
     reading = Reading.of(options)
-    return model.layout.open(
-        source, reading if reading.missing is not None else replace(reading, missing=model.missing)
-    )
+    return model.layout.opening(reading if reading.missing is not None else replace(reading, missing=model.missing))
 
 
 def _read(source: Source, model: Model, options: ReadingOptions) -> Rows:
-    table = _open(source, model, options)
+    table = _opening(model, options).table(source)
     return Rows.read(
         table, model.layout.again(table, model.ledger.items, rated=model.method.scale is not None), model.dayfirst
     )

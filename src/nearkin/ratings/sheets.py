@@ -76,7 +76,7 @@ def is_numeric(table: Table, name: str) -> bool | None:
     """By most of the first cells, and None if those are blank."""
     cells = table.columns[name].head(HEAD_ROWS)
     if cells.dtype != pl.String:
-        return cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null)
+        return cells.dtype.is_numeric() or bool(table.codes.get(name)) or cells.dtype in (pl.Boolean, pl.Null)
     if cells.cast(pl.Float64, strict=False).count() * 2 > cells.count():
         return True
     text = cells.filter(~is_blank(cells))

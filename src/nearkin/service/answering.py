@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import polars as pl
 from fastapi import Response
 
-from nearkin.errors import one_of_many_callers
+from nearkin.errors import gathering_notices
 from nearkin.service.messages import MOST_LINES
 from nearkin.threads import thread_count
 
@@ -34,7 +34,7 @@ class Desk:
 
         def timed() -> tuple[Outcome, list[str]]:
             began = time.thread_time()
-            with one_of_many_callers(MOST_LINES) as notes:
+            with gathering_notices(MOST_LINES) as notes:
                 outcome = work()
             if rows <= FEW_ROWS:
                 (self._quick.add if time.thread_time() - began < QUICK_SECONDS else self._quick.discard)(kind)

@@ -8,7 +8,7 @@ from fastapi import FastAPI, Query, Response
 from pydantic import Discriminator, Field, Tag
 
 from nearkin.baskets import Baskets
-from nearkin.errors import NearkinError, one_of_many_callers
+from nearkin.errors import NearkinError, gathering_notices
 from nearkin.service.answering import Desk
 from nearkin.service.messages import LONGEST_ID, MOST_LINES, MOST_ROWS, Answer, Count, Id, Rows, Strict
 from nearkin.service.writer import Writer
@@ -79,7 +79,7 @@ def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
 
 
 def warm(baskets: Baskets) -> None:
-    with one_of_many_callers(MOST_LINES):
+    with gathering_notices(MOST_LINES):
         baskets.suggest(baskets.itemsets(min_count=1, max_length=1)["items"][0].to_list())
 
 

@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 from filelock import FileLock, Timeout
-from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+from sqlalchemy.exc import SQLAlchemyError
 
+from nearkin import databases
 from nearkin.errors import NearkinError, counted
 from nearkin.files import database_beside, explained
 
 FORMAT = 1
-CONNECT_SECONDS, BUSY_SECONDS = 5, 60
 AT_A_TIME = 5000  # values in one statement
 DRAFT, CURRENT, OUTDATED = "draft", "current", "outdated"
 
@@ -76,13 +76,7 @@ class Journal:
         self._last = 0
 
     def __str__(self) -> str:
-        """With no password."""
-        url = self._url
-        return (
-            str(url.database)
-            if self._is_sqlite
-            else str(sql.URL.create("postgresql", url.username, None, url.host, url.port, url.database))
-        )
+        return databases.name_of(self._url)
 
     @property
     def _is_sqlite(self) -> bool:
@@ -93,10 +87,10 @@ class Journal:
         self.close()
         if self._is_sqlite:
             self._claim_file(alone)
-            options, settings = {"timeout": BUSY_SECONDS}, ["PRAGMA synchronous = EXTRA", "PRAGMA secure_delete = ON"]
+            settings = ["PRAGMA synchronous = EXTRA", "PRAGMA secure_delete = ON"]
         else:
-            options, settings = {"connect_timeout": CONNECT_SECONDS}, ["SET synchronous_commit = on"]
-        engine = sql.create_engine(self._url, connect_args=options, poolclass=sql.StaticPool, hide_parameters=True)
+            settings = ["SET synchronous_commit = on"]
+        engine = databases.engine_of(self._url)
         self._held.callback(engine.dispose)
         with self._explained():
             self._connection = self._held.enter_context(engine.connect())
@@ -247,24 +241,23 @@ class Journal:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except SQLAlchemyError as error:
-            self.close()
-            cause = str(error.orig if isinstance(error, DBAPIError) else error).strip().splitlines()[0]
-            raise UnavailableError(f"Cannot use the database {self}: {cause}") from None
+        with databases.explained(self._url, UnavailableError):
+            try:
+                yield
+            except SQLAlchemyError:
+                self.close()
+                raise
 
 
 def _url(path: Path, database: str | None) -> sql.URL:
-    if database is None:
-        return sql.URL.create("sqlite", database=str(database_beside(path)))
-    with suppress(ArgumentError, ValueError):
-        url = sql.make_url(database)
-        if url.get_backend_name() in ("postgresql", "postgres"):
-            return url.set(drivername="postgresql+psycopg")
-        if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-            return sql.URL.create("sqlite", database=url.database)
-    raise NearkinError("Write the database as postgresql://USER:PASSWORD@HOST/NAME, or as sqlite:///FILE.")
+    url = (
+        sql.URL.create("sqlite", database=str(database_beside(path)))
+        if database is None
+        else databases.parsed(database)
+    )
+    if url.drivername not in ("sqlite", databases.POSTGRESQL):
+        raise NearkinError("Write the database as postgresql://USER:PASSWORD@HOST/NAME, or as sqlite:///FILE.")
+    return url
 
 
 def _lock_number(name: str | None) -> int:

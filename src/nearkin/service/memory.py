@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import FastAPI, Query, Response
 from pydantic import Field
 
-from nearkin.errors import NearkinError, one_of_many_callers
+from nearkin.errors import NearkinError, gathering_notices
 from nearkin.memory import Memory
 from nearkin.service.answering import Desk
 from nearkin.service.messages import MOST_LINES, Answer, Cases, Count, Forgotten, Id, Key, Rows, Strict, Written
@@ -78,7 +78,7 @@ def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
 
 
 def warm(memory: Memory) -> None:
-    with one_of_many_callers(MOST_LINES):
+    with gathering_notices(MOST_LINES):
         memory.warm()
         _explained(memory, [_usual_row(memory)], 1)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import FastAPI, Query, Response
 from pydantic import Discriminator, Field, Tag
 
-from nearkin.errors import one_of_many_callers
+from nearkin.errors import gathering_notices
 from nearkin.ratings import Recommender
 from nearkin.ratings.listing import MOST_REASONS
 from nearkin.service.answering import Desk
@@ -81,7 +81,7 @@ def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
 
 def warm(tastes: Recommender) -> None:
     trial, item = copy.copy(tastes), tastes.starters(1)["item"][0]
-    with one_of_many_callers(MOST_LINES):
+    with gathering_notices(MOST_LINES):
         trial.recommend(users=[item], reasons=1)  # any id serves for a person
         trial.rate(item, item, tastes.scale and tastes.scale[1])
         trial.recommend(users=[item], reasons=1)

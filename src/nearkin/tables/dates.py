@@ -17,6 +17,7 @@ from nearkin.tables.table import Cells, Table
 
 Moments = NDArray[np.datetime64]
 
+ORDERS = "--dayfirst or --monthfirst"
 MOST_FORMATS = 20
 EARLIEST = np.datetime64("1000-01-01", "us")  # a format with a four-digit year would take "24" for the year 24
 SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
@@ -54,7 +55,7 @@ def read_dates(table: Table, name: str, history: bool | None = None) -> tuple[Ce
     moments, is_ordered = _parse(text, dayfirst is not False)
     if is_ordered and dayfirst is None:
         by_month = _parse(text, dayfirst=False)[0]
-        dayfirst = _decide_order(table, name, text, moments, by_month, history)
+        dayfirst = table.settle(name, ORDERS, _decide_order(table, name, text, moments, by_month, history))
         moments = by_month if dayfirst is False else moments
     failed = np.isnat(moments)
     if not failed.any():
@@ -124,7 +125,7 @@ def _decide_order(
 ) -> bool | None:
     """The column's own cells, the rest of the file, and then the history."""
     day_only, month_only = np.isnat(by_month) & ~np.isnat(by_day), np.isnat(by_day) & ~np.isnat(by_month)
-    where, mend = f"column {quote(name)} of {table.name}", "--dayfirst or --monthfirst"
+    where, mend = f"column {quote(name)} of {table.name}", ORDERS
     if day_only.any() and month_only.any():
         raise NearkinError(
             f"In {where}, {quote(text[int(day_only.argmax())])} has the day first and "
@@ -135,8 +136,9 @@ def _decide_order(
     differs = (by_day != by_month) & ~np.isnat(by_day)
     if not differs.any():
         return None
-    if (dayfirst := table.clue(_order_shown)) is not None:
-        return dayfirst
+    for dayfirst in table.earlier(name, ORDERS), table.clue(_order_shown):
+        if dayfirst is not None:
+            return bool(dayfirst)
     example = quote(text[int(differs.argmax())])
     if history is None:
         raise NearkinError(f"{example} in {where} could have the day or the month first. Say which with {mend}.")

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import polars as pl
 
 from nearkin.errors import NearkinError, counted
 from nearkin.tables.formulas import unguard, unguard_cells
-from nearkin.tables.grid import MOST_COLUMNS, tidy
+from nearkin.tables.grid import MOST_COLUMNS, further, names_above, tidy
 from nearkin.tables.headers import HEAD_ROWS, Heading, count_expected, filled, find_top, is_all_figures, shows_header
 from nearkin.tables.lines import read_lines
 
@@ -38,33 +38,57 @@ class _Layout(NamedTuple):
     heading: Heading  # without the names that proved to be values
 
 
-def read_delimited(text: str, name: str, separator: str | None, heading: Heading) -> tuple[pl.DataFrame, str, bool]:
-    """The table in a text, its separator, and whether it had a header."""
+def read_delimited(
+    texts: Iterable[tuple[str, bool]], name: str, separator: str | None, heading: Heading
+) -> Iterator[tuple[pl.DataFrame, str, bool]]:
+    """For each piece of a text and whether it is the last: its rows, the separator, and whether there was a header."""
     csv.field_size_limit(max(LONGEST_CELL, csv.field_size_limit()))
-    if hint := _EXCEL_HINT.match(text):
-        separator, text = separator or hint[1], text[hint.end(1) :].lstrip('",;\t')
-    if "\r" in text:
-        text = _LONE_RETURN.sub("\n", text)
-    head = text[:HEAD_CHARACTERS]
+    layout, names, kept, has_header, lines = None, list[str](), list[str](), False, 0
+    for text, is_last in texts:
+        if layout is None and (hint := _EXCEL_HINT.match(text)):
+            separator, text = separator or hint[1], text[hint.end(1) :].lstrip('",;\t')
+        if "\r" in text:
+            text = _LONE_RETURN.sub("\n", text)
+        is_first, layout = layout is None, layout or _layout_of(text[:HEAD_CHARACTERS], name, separator, heading)
+        if not layout.is_grid:
+            yield (
+                read_lines(text, name, layout.separator, heading if is_first else None, lines),
+                layout.separator,
+                False,
+            )
+        elif is_first:
+            top = list(map(unguard, layout.header))
+            frame, has_header = tidy(top, _body(text, layout, name, 0), name, layout.heading, is_last=is_last)
+            names = names_above(top, has_header)
+            kept = frame.columns
+            yield frame, layout.separator, has_header
+        else:
+            body = _body(text, layout._replace(header_lines=0), name, lines)
+            yield further(body, names, kept, name, is_last=is_last and has_header), layout.separator, has_header
+        lines += 0 if is_last else text.count("\n")
+
+
+def _layout_of(head: str, name: str, separator: str | None, heading: Heading) -> _Layout:
     if not head.strip():
         raise NearkinError(f"{name} is empty.")
     if head.count("\0") * 10 > len(head):
         raise NearkinError(f"{name} is not a table of text. If it is UTF-16, add --encoding utf-16-le.")
     layout = _likeliest(head, separator, heading)
     if not layout.is_grid:
-        separator = separator or (max(SEPARATORS, key=head.count) if any(map(head.count, SEPARATORS)) else " ")
-        return read_lines(text, name, separator, heading), separator, False
-    if layout.separator == _FOR_COLONS:
-        text = text.replace(COLONS, _FOR_COLONS)
+        commonest = max(SEPARATORS, key=head.count) if any(map(head.count, SEPARATORS)) else " "
+        return layout._replace(separator=separator or commonest)
     if layout.width > MOST_COLUMNS:
         raise NearkinError(f"{name} has {layout.width:,} columns, and the limit is {MOST_COLUMNS:,}.")
+    return layout
+
+
+def _body(text: str, layout: _Layout, name: str, lines_above: int) -> pl.DataFrame:
+    if layout.separator == _FOR_COLONS:
+        text = text.replace(COLONS, _FOR_COLONS)
     body = _read_regular(text, layout)
     if body is None:
-        body = _read_irregular(text, layout, name)
-    if "'" in text:
-        body = unguard_cells(body)
-    frame, has_header = tidy(list(map(unguard, layout.header)), body, name, layout.heading)
-    return frame, layout.separator, has_header
+        body = _read_irregular(text, layout, name, lines_above)
+    return unguard_cells(body) if "'" in text else body
 
 
 def _records(text: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
@@ -134,7 +158,7 @@ def _unquoted(text: str, layout: _Layout) -> list[tuple[int, list[str]]]:
     return records if is_even else []
 
 
-def _read_irregular(text: str, layout: _Layout, name: str) -> pl.DataFrame:
+def _read_irregular(text: str, layout: _Layout, name: str, lines_above: int) -> pl.DataFrame:
     """Read rows with stray quotes or a separator at every end, and name the line of a real fault."""
     spaced = re.sub(rf'" +(?=[{re.escape(layout.separator)}\r\n]|$)', '"', text)
     below = spaced.split("\n", layout.header_lines)[layout.header_lines :]
@@ -146,14 +170,14 @@ def _read_irregular(text: str, layout: _Layout, name: str) -> pl.DataFrame:
         records = _unquoted(text, layout)
         if not records:
             raise NearkinError(
-                f"Line {layout.header_lines + line + 1:,} of {name} has a quotation mark that is not closed "
-                "where its cell ends. Close it, and double any that belongs to the text."
+                f"Line {lines_above + layout.header_lines + line + 1:,} of {name} has a quotation mark that is not "
+                "closed where its cell ends. Close it, and double any that belongs to the text."
             ) from error
     all_overlong = all(len(record) > layout.width for _, record in records if filled(record))
     for line, record in records:
         if len(record) > layout.width and filled(record[layout.width :] if all_overlong else record):
             raise NearkinError(
-                f"Line {line:,} of {name} has {len(record)} cells, but the header has "
+                f"Line {lines_above + line:,} of {name} has {len(record)} cells, but the header has "
                 f"{counted(layout.width, 'column')}. Put quotation marks around any cell that holds "
                 f"{layout.separator!r}, or name the right separator with --separator."
             )

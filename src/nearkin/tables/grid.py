@@ -19,23 +19,46 @@ def check_distinct(names: Sequence[str], source: str) -> None:
         raise NearkinError(f"{source} has more than one column named {quote_some(repeated)}. Rename one.")
 
 
-def tidy(top: Row, body: pl.DataFrame, source: str, heading: Heading) -> tuple[pl.DataFrame, bool]:
+def tidy(
+    top: Row, body: pl.DataFrame, source: str, heading: Heading, *, is_last: bool = True
+) -> tuple[pl.DataFrame, bool]:
     """A grid as a table, without blank rows, nameless empty columns, units or totals; and whether it had a header."""
     if heading.is_present and is_all_figures(top):
         notify(f"The first row of {source} holds only numbers, and was taken for the names of its columns.")
     has_header = _is_header(top, body, source, heading) if heading.is_present is None else heading.is_present
     if not has_header:
         body = pl.concat([pl.DataFrame([[cell or None for cell in top]], body.schema, orient="row"), body])
-    names = [(cell or "").strip() if has_header else "" for cell in top]
-    kept = [place for place, name in enumerate(names) if name or not _is_blank(body.to_series(place)).all()]
-    names = [names[place] or numbered(place) for place in kept]
-    check_distinct(names, source)
-    table = pl.DataFrame([body.to_series(place).alias(name) for place, name in zip(kept, names, strict=True)])
+    table = _named(body, names_above(top, has_header), (), source)
     if heading.is_bare and _are_ticks(table):
-        return table.head(_last_filled(table) + 1), has_header
-    table = _without_blank_rows(table) if table.height else table
-    is_titled = has_header and min(table.shape) > 1
-    return (_without_totals(_without_units(table, source), source) if is_titled else table), has_header
+        return table.head(_last_filled(table) + 1) if is_last else table, has_header
+    table = _without_blank_rows(table, is_last)
+    if has_header and min(table.shape) > 1:
+        table = _without_units(table, source)
+        table = _without_totals(table, source) if is_last else table
+    return table, has_header
+
+
+def further(
+    body: pl.DataFrame, names: Sequence[str], kept: Sequence[str], source: str, *, is_last: bool
+) -> pl.DataFrame:
+    """The same for a later piece of the grid, which has at least the columns that the first one `kept`."""
+    table = _named(body, names, kept, source)
+    table = table if _are_ticks(table) else _without_blank_rows(table, is_last)
+    return _without_totals(table, source) if is_last and table.width > 1 else table
+
+
+def names_above(top: Row, has_header: bool) -> list[str]:
+    return [(cell or "").strip() if has_header else "" for cell in top]
+
+
+def _named(body: pl.DataFrame, names: Sequence[str], kept: Sequence[str], source: str) -> pl.DataFrame:
+    columns = [
+        cells.alias(name or numbered(place))
+        for place, (name, cells) in enumerate(zip(names, body, strict=True))
+        if name or numbered(place) in kept or not _is_blank(cells).all()
+    ]
+    check_distinct([cells.name for cells in columns], source)
+    return pl.DataFrame(columns)
 
 
 def _is_header(top: Row, body: pl.DataFrame, source: str, heading: Heading) -> bool:
@@ -63,10 +86,12 @@ def _is_blank(cells: pl.Series) -> pl.Series:
     return cells.is_null() | (cells.str.strip_chars() == "")
 
 
-def _without_blank_rows(table: pl.DataFrame) -> pl.DataFrame:
+def _without_blank_rows(table: pl.DataFrame, is_last: bool) -> pl.DataFrame:
+    if not table.height:
+        return table
     blank = _is_blank(table.to_series()).arg_true()
     if table.width == 1:  # here a blank line is a blank cell, unless nothing follows it
-        return table.head(_last_filled(table) + 1)
+        return table.head(_last_filled(table) + 1) if is_last else table
     for cells in table.iter_columns():
         if blank.is_empty():
             return table

@@ -28,7 +28,9 @@ def join(old: pl.Series, new: pl.Series) -> pl.Series:
         elif old.dtype.is_numeric() and as_text(new.cast(old.dtype, strict=False)).equals(as_text(new)):
             new = new.cast(old.dtype)
     if new.dtype != old.dtype and old.dtype.is_numeric() and new.dtype.is_numeric():
-        return pl.concat([old.to_frame(), new.to_frame(old.name)], how="vertical_relaxed").to_series()
+        joined = pl.concat([old.to_frame(), new.to_frame(old.name)], how="vertical_relaxed").to_series()
+        if not (joined.dtype.is_float() and any(map(_has_long_integers, (old, new)))):
+            return joined
     if new.dtype != old.dtype:
         old, new = as_text(old), as_text(new)
     chunks = old.get_chunks()
@@ -36,5 +38,23 @@ def join(old: pl.Series, new: pl.Series) -> pl.Series:
     return pl.concat([*chunks, pl.concat([*short, new], rechunk=True)], rechunk=False)
 
 
+def _has_long_integers(cells: pl.Series) -> bool:
+    """Such as ids, of which a float would lose digits."""
+    return cells.dtype.is_integer() and (cells.cast(pl.Float64).abs() >= 2**53).any()
+
+
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Frames with the first one's columns, end to end."""
+    if all(frame.schema == frames[0].schema for frame in frames):
+        return pl.concat(frames, rechunk=len(frames[0]) < LONG_CHUNK)
+    return pl.DataFrame({name: join_all([frame.get_column(name) for frame in frames]) for name in frames[0].columns})
+
+
 def join_all(columns: Sequence[pl.Series]) -> pl.Series:
-    return reduce(join, (pl.concat(alike, rechunk=True) for _, alike in groupby(columns, lambda cells: cells.dtype)))
+    """Many columns end to end. One with no values at all takes the others' type."""
+    kind = next((cells.dtype for cells in columns if cells.count()), columns[0].dtype)
+    typed = [cells if cells.count() else pl.Series(cells.name, dtype=kind).clear(len(cells)) for cells in columns]
+    runs = (
+        pl.concat(alike, rechunk=len(typed[0]) < LONG_CHUNK) for _, alike in groupby(typed, lambda cells: cells.dtype)
+    )
+    return reduce(join, runs)

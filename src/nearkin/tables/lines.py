@@ -13,10 +13,12 @@ LINES = "items"  # the one column of such a file
 TITLE_LINES = 5
 
 
-def read_lines(text: str, name: str, separator: str, heading: Heading) -> pl.DataFrame:
-    """One column of lists of trimmed text. A line with nothing in it is no row."""
+def read_lines(text: str, name: str, separator: str, heading: Heading | None, lines_above: int) -> pl.DataFrame:
+    """One column of lists of trimmed text. A line with nothing in it is no row. A later piece has no `heading`."""
     if '"' in text or "'" in text:
-        records = [_cells(line, separator, number, name) for number, line in enumerate(text.split("\n"), 1)]
+        records = [
+            _cells(line, separator, number, name) for number, line in enumerate(text.split("\n"), lines_above + 1)
+        ]
         if all(len(record) < 2 for record in records):  # a spreadsheet quotes a basket that it holds in one cell
             records = [record[0].split(separator) if record else [] for record in records]
         lists = pl.Series(records, dtype=pl.List(pl.String))
@@ -24,8 +26,10 @@ def read_lines(text: str, name: str, separator: str, heading: Heading) -> pl.Dat
         lists = pl.Series([text]).str.split("\n").explode().str.split(separator)
     item = pl.element().str.strip_chars()
     lists = lists.list.eval(item.filter(item != ""))
-    lists = _below_title(lists, name)
+    lists = _below_title(lists, name) if heading else lists
     lists = lists.filter(lists.list.len() > 0)
+    if heading is None:
+        return lists.to_frame(LINES)
     first = lists[0].to_list() if len(lists) else []
     is_named = (len(first) == count_expected(first, heading.expected) or item_places(first)) and not _recur(lists, 1)
     return lists.slice(int(bool(is_named) if heading.is_present is None else heading.is_present)).to_frame(LINES)

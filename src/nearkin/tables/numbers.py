@@ -48,13 +48,16 @@ def read_numbers(table: Table, name: str, history: Spelling | None = None) -> tu
         values = cells.cast(pl.Float64).fill_nan(None)
         return _checked(values, values.cast(pl.String)), _UNSPELLED
     text = as_text(cells).str.strip_chars()
+    if codes := table.codes.get(table.require(name)):
+        text = text.replace(dict(codes))
     values = text.cast(pl.Float64, strict=False)
     odd = text.filter(values.is_null()).drop_nulls()
     if (odd.is_empty() or is_blank(odd).all()) and not _may_be_misread(table, text):
-        return _checked(values, text), Spelling("." if text.str.contains(".", literal=True).any() else None)
+        mark = "." if text.str.contains(".", literal=True).any() else None
+        return _checked(values, text), Spelling(table.settle(name, "--decimal", mark))
     parts = _undress(text)
     unit = _usual_unit(parts["unit"], history)
-    mark = _decide_mark(table, name, parts, history)
+    mark = table.settle(name, "--decimal", _decide_mark(table, name, parts, history))
     values = _values(parts, mark or ".", unit)
     return _checked(values, text), Spelling(mark, unit)
 
@@ -149,8 +152,8 @@ def _decide_mark(table: Table, name: str, parts: pl.DataFrame, history: Spelling
     doubtful = parts["figure"].filter(parts["figure"].str.contains(_EITHER_WAY))
     if doubtful.is_empty():
         return None
-    if mark := table.clue(_mark_shown):
-        return mark
+    if mark := table.earlier(name, "--decimal") or table.clue(_mark_shown):
+        return str(mark)
     example = doubtful[0]
     if history and history.decimal:
         if history.decimal == "," or "," in example:

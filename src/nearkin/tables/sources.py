@@ -1,47 +1,145 @@
-"""The one door for tables: any file or frame becomes a `Table`."""
+"""The one door for tables: any file, folder, query or frame becomes a `Table`, or several in turn."""
 
-import gzip
-import io
 import os
 import sys
-import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import polars as pl
 
-from nearkin.errors import NearkinError
-from nearkin.files import explained
-from nearkin.tables.delimited import read_delimited
+from nearkin.errors import NearkinError, gathering_notices
+from nearkin.files import is_file, is_url
+from nearkin.tables import formats
 from nearkin.tables.grid import check_distinct
 from nearkin.tables.headers import Heading
+from nearkin.tables.joining import stacked
+from nearkin.tables.parts import check_columns, find_parts, spelled_as, with_values
 from nearkin.tables.reading import Reading
 from nearkin.tables.table import Table
-from nearkin.tables.workbook import read_workbook
 
-Source: TypeAlias = Any  # a path, "-" for standard input, a Polars, pandas or Arrow frame, or dictionaries
+# A path, a folder or pattern of parts, a database's URL, "-" for standard input, a frame, or dictionaries.
+Source: TypeAlias = Any
 
-LARGEST_UNPACKED = 8 * 2**30
-_CHUNK = 2**24
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+PIECE_CELLS = 2**22
+HEAD_CELLS = 2**14  # are enough to find a part's columns
+HELD_ROWS = 250_000  # of a frame, at a time
 
 
-def open_table(
-    source: Source, reading: Reading, expected: Sequence[str] = (), *, bare: bool = False, ragged: bool | None = False
-) -> Table:
-    """Read a table. The `expected` column names tell a file's header from a title above it.
+@dataclass(frozen=True)
+class Part:
+    """One file or query, and how to read it."""
+
+    address: str
+    reading: Reading
+    heading: Heading
+    values: dict[str, str | None] = field(default_factory=dict)  # from the names of its folders
+    columns: list[str] | None = None  # as the first part has them
+
+    @property
+    def name(self) -> str:
+        if not is_url(self.address):
+            return formats.name_of(self.address)
+        from nearkin.tables import sql
+
+        return sql.name_of(self.address)
+
+    def anywhere(self) -> "Part":
+        """For a process with another working folder."""
+        return replace(self, address=str(Path(self.address).expanduser().absolute()))
+
+    def count(self) -> int:
+        """Its rows."""
+        with gathering_notices():
+            return formats.rows_stated(self.address) or sum(map(len, self.pieces(PIECE_CELLS)))
+
+    def pieces(self, cells: int | None) -> Iterator[Table]:
+        """Of about so many cells, or with None as large as they come. They share what their spelling settles."""
+        if is_url(self.address):
+            from nearkin.tables import sql
+
+            tables: Generator[Table, None, None] = (
+                Table(frame, self.name, self.reading) for frame in sql.read(self.address)
+            )
+        else:
+            tables = formats.read_file(self.address, self.reading, self.heading, cells)
+        settled, rows = dict[tuple[str, str], object](), 0
+        with closing(tables):
+            for table in tables:
+                table = with_values(table, self.values)
+                table = spelled_as(table, self.columns) if self.columns else table
+                name = f"{table.name} (from row {rows:,})" if rows else table.name
+                yield replace(table, name=name, settled=settled if cells else None)
+                rows += len(table)
+
+
+@dataclass(frozen=True)
+class Opening:
+    """How to read tables of one kind. The `expected` column names tell a file's header from a title above it.
 
     A `bare` table is of a kind that often comes without a header, or with only spaces between its cells.
     A `ragged` file has a list on each line, and gives one column of lists. With None, its lines decide that.
     """
+
+    reading: Reading
+    expected: Sequence[str] = ()
+    bare: bool = False
+    ragged: bool | None = False
+
+    def table(self, source: Source) -> Table:
+        if not isinstance(source, str | os.PathLike):
+            return _held(source, self.reading)
+        parts = self.parts(source)
+        first, *others = (table for part in parts for table in part.pieces(None))
+        if not others:
+            return first
+        name = first.name if len(parts) == 1 else os.fspath(source)
+        return replace(first, frame=stacked([table.frame for table in (first, *others)]), name=name)
+
+    def pieces(self, source: Source, cells: int | None = None) -> Iterator[Table]:
+        """The same in pieces of about so many cells, each of which knows its `first_row`. There is at least one."""
+        if isinstance(source, str | os.PathLike | Part):
+            parts = [source] if isinstance(source, Part) else self.parts(source)
+            tables: Iterator[Table] = (table for part in parts for table in part.pieces(cells or PIECE_CELLS))
+        elif isinstance(source, pl.LazyFrame):
+            tables = (_held(frame, self.reading) for frame in source.collect_batches(chunk_size=HELD_ROWS))
+        else:
+            tables = _held(source, self.reading).slices(HELD_ROWS)
+        rows, table = 0, None
+        for table in tables:
+            yield replace(table, first_row=rows)
+            rows += len(table)
+        if table is None:
+            yield _held(source, self.reading)
+
+    def parts(self, source: str | os.PathLike[str]) -> list[Part]:
+        """The files of a table, once all have shown the same columns; or its one file or query."""
+        address, header = os.fspath(source), self.reading.header
+        heading = Heading(self.expected, header if self.bare or header is not None else True, self.bare, self.ragged)
+        found = None if is_url(address) else find_parts(address)
+        parts = {path: Part(path, self.reading, heading, values) for path, values in (found or {address: {}}).items()}
+        if len(parts) == 1:
+            return list(parts.values())
+        with gathering_notices():  # they come again when the part is read
+            columns = check_columns(list(parts), lambda path: next(parts[path].pieces(HEAD_CELLS)).frame.columns)
+        return [replace(part, columns=columns) for part in parts.values()]
+
+
+def open_table(source: Source, reading: Reading, expected: Sequence[str] = (), *, bare: bool = False) -> Table:
+    return Opening(reading, expected, bare).table(source)
+
+
+def path_of(source: Source) -> str | None:
+    """The full path of a table that is a file. A URL, which may have a password, is none."""
+    return str(Path(source).expanduser().absolute()) if is_file(source) else None
+
+
+def _held(source: Source, reading: Reading) -> Table:
+    """A table that is in this program's memory."""
     if isinstance(source, pl.DataFrame):
         return Table(source, "the table", reading)
-    if isinstance(source, str | os.PathLike):
-        has_header = reading.header if bare or reading.header is not None else True
-        return _open_file(os.fspath(source), reading, Heading(expected, has_header, bare, ragged))
     if (pandas := sys.modules.get("pandas")) and isinstance(source, pandas.DataFrame):
         return Table(_from_pandas(source), "the table", reading, source.index)
     if isinstance(source, pl.LazyFrame):
@@ -53,66 +151,6 @@ def open_table(
         except (pl.exceptions.PolarsError, TypeError, UnicodeError) as error:
             raise NearkinError(f"Cannot make a table of this {type(source).__name__}: {error}") from error
     raise NearkinError(f"A table is a path, or a Polars, pandas or Arrow frame, not a {type(source).__name__}.")
-
-
-def path_of(source: Source) -> str | None:
-    """The full path of a table that is a file."""
-    return str(Path(source).expanduser().absolute()) if isinstance(source, str | os.PathLike) else None
-
-
-def _open_file(path: str, reading: Reading, heading: Heading) -> Table:
-    """A file's first bytes give its format, so standard input and misnamed files work too."""
-    name = "standard input" if path == "-" else path
-    with explained("read", name):
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
-    if data.startswith(_GZIP):
-        data = _unpack(data, name)
-    if data.startswith(_WORKBOOKS):
-        frame, has_header = read_workbook(data, name, reading, heading)
-        return Table(frame, name, replace(reading, header=has_header))
-    try:
-        if data.startswith(_PARQUET):
-            return Table(pl.read_parquet(data), name, reading)
-        text = _decode(data, name, reading.encoding)
-        start = text[:1000].lstrip()
-        if start.startswith("{"):
-            return Table(pl.read_ndjson(text.encode(), infer_schema_length=None), name, reading)
-        if start.startswith("[") and start[1:].lstrip().startswith("{"):
-            return Table(pl.read_json(text.encode(), infer_schema_length=None), name, reading)
-    except pl.exceptions.PolarsError as error:
-        kind = "Parquet" if data.startswith(_PARQUET) else "JSON, in which a blank is null and not NaN"
-        raise NearkinError(f"Cannot read {name} as {kind}: {str(error).splitlines()[0]}") from error
-    del data
-    frame, separator, has_header = read_delimited(text, name, reading.separator, heading)
-    return Table(frame, name, replace(reading, separator=separator, header=has_header))
-
-
-def _unpack(data: bytes, name: str) -> bytes:
-    unpacked = io.BytesIO()
-    try:
-        with gzip.open(io.BytesIO(data)) as file:
-            while unpacked.write(file.read(_CHUNK)):
-                if unpacked.tell() > LARGEST_UNPACKED:
-                    raise NearkinError(f"{name} unpacks to over {LARGEST_UNPACKED >> 30} GB. Split it.")
-    except (OSError, EOFError, zlib.error) as error:
-        raise NearkinError(f"{name} is damaged or cut short: {error}.") from error
-    return unpacked.getvalue()
-
-
-def _decode(data: bytes, name: str, encoding: str | None) -> str:
-    from charset_normalizer import from_bytes
-
-    if encoding is not None:
-        try:
-            return data.decode(encoding).removeprefix("\ufeff")
-        except (UnicodeError, LookupError) as error:
-            raise NearkinError(f"Cannot read {name} as {encoding}: {error}.") from error
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
-    # The library ranks by how like prose a reading is, which for a table can put Windows-1252 before UTF-8.
-    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if text is None:
-        raise NearkinError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding.")
-    return str(text)
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """A table as it came in, and what is needed to answer in kind."""
 
 import difflib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
@@ -14,6 +14,7 @@ from nearkin.tables.labels import as_text, fold, fold_name
 from nearkin.tables.reading import Reading
 
 Clue = TypeVar("Clue", bound=Hashable)
+Choice = TypeVar("Choice")
 Result: TypeAlias = Any  # a Polars frame, or a pandas one where the question was
 
 
@@ -28,9 +29,8 @@ class Cells(NamedTuple):
         flags = pl.Series(is_unreadable)
         return cls(values, pl.select(pl.when(flags).then(text)).to_series() if flags.any() else None)
 
-    def one(self, row: int) -> "Cells":
-        unreadable = None if self.unreadable is None else self.unreadable.slice(row, 1)
-        return Cells(self.values.slice(row, 1), unreadable)
+    def some(self, start: int, stop: int) -> "Cells":
+        return Cells(self.values[start:stop], None if self.unreadable is None else self.unreadable[start:stop])
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,9 @@ class Table:
     name: str  # how messages refer to it
     reading: Reading
     pandas_index: Any = None
+    codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column, the numbers behind its labels
+    first_row: int = 0  # in a longer table, of which this is a piece
+    settled: dict[tuple[str, str], object] | None = None  # by column and option, for all pieces of one file
     _clues: dict[Any, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -99,6 +102,30 @@ class Table:
             said = {find(cells) for cells in self.columns.values() if cells.dtype == pl.String} - {None}
             self._clues[find] = said.pop() if len(said) == 1 else None
         return self._clues[find]  # type: ignore[no-any-return]
+
+    def earlier(self, column: str, option: str) -> Any:
+        """How the file's earlier pieces spelled a column, if they showed it."""
+        return (self.settled or {}).get((column, option))
+
+    def settle(self, column: str, option: str, choice: Choice) -> Choice:
+        """A piece's spelling must be that of the earlier ones, whose answers are already given."""
+        if (
+            self.settled is not None
+            and choice is not None
+            and self.settled.setdefault((column, option), choice) != choice
+        ):
+            raise NearkinError(
+                f"Column {quote(column)} of {self.name} is spelled in another way than the rows above were read in. "
+                f"Settle it with {option}."
+            )
+        return choice
+
+    def some(self, start: int, stop: int) -> Self:
+        return replace(self, frame=self.frame[start:stop], pandas_index=None, first_row=self.first_row + start)
+
+    def slices(self, rows: int) -> Iterator[Self]:
+        """At least one."""
+        return (self.some(start, start + rows) for start in range(0, max(len(self), 1), rows))
 
     def where(self, kept: Flags) -> Self:
         """Some of the rows."""

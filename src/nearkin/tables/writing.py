@@ -1,28 +1,84 @@
-"""Write a result in the format of a file's extension."""
+"""Write a result, which may come in batches: to a file in the format of its extension, a folder, or a database."""
 
 import datetime
 import gzip
 import io
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 import polars as pl
 import polars.selectors as cs
 
 from nearkin.errors import NearkinError, quote
-from nearkin.files import PathLike, replacing
+from nearkin.files import PathLike, explained, is_url, replacing, replacing_folder
 from nearkin.tables.formulas import guard_cells
+from nearkin.tables.joining import stacked
+from nearkin.tables.labels import as_text
 
-Writer = Callable[[pl.DataFrame, BinaryIO], None]
+Frames: TypeAlias = Iterable[pl.DataFrame]  # at least one, and all with the same columns
+Writer: TypeAlias = Callable[[Frames, BinaryIO], None]
+Sink: TypeAlias = PathLike | Callable[[Frames], int]  # where a result goes, or what takes it and counts its rows
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 EXACT_IN_A_SHEET = 10**15
 BATCH_ROWS = 100_000
+BATCH_CELLS = 2**22  # of a result, before it is written
+PART = "nearkin-{:06}-{:06}.parquet"
 
 
-def check_format(path: PathLike) -> Writer:
-    """The writer for a path. Call it before long work, to refuse a bad name early."""
+def check_sink(sink: Sink) -> None:
+    """Call it before long work, to refuse early what could not be written."""
+    if is_url(sink):
+        from nearkin.tables import sql
+
+        sql.check_sink(str(sink))
+    elif is_folder(sink):
+        _check_folder(Path(str(sink)).expanduser())
+    elif not callable(sink):
+        _writer_for(sink)
+
+
+def is_folder(sink: Sink | None) -> bool:
+    """A name with no extension is that of a folder of Parquet parts."""
+    return not (sink is None or callable(sink) or is_url(sink)) and (
+        not Path(str(sink)).suffix or Path(str(sink)).is_dir()
+    )
+
+
+def write_table(result: pl.DataFrame | Frames, sink: Sink) -> int:
+    """Write all rows and return how many or, on any failure, leave what was there as it was."""
+    check_sink(sink)
+    frames, sizes = [result] if isinstance(result, pl.DataFrame) else result, list[int]()
+    if callable(sink):
+        return sink(frames)
+    frames = (frame for frame in frames if not sizes.append(frame.height))  # type: ignore[func-returns-value]
+    if is_url(sink):
+        from nearkin.tables import sql
+
+        sql.write(_alike(frames), str(sink))
+    elif is_folder(sink):
+        with replacing_folder(sink) as folder:
+            for number, frame in enumerate(_alike(frames)):
+                write_table(frame, folder / PART.format(0, number))
+    else:
+        with replacing(sink) as file:
+            _writer_for(sink)(frames, file)
+    return sum(sizes)
+
+
+def write_csv(frames: Frames, file: BinaryIO, separator: str = ",") -> None:
+    """Write UTF-8 text in which no cell can run as a formula."""
+    for number, frame in enumerate(frames):
+        safe = guard_cells(flattened(frame))
+        for start in range(0, max(safe.height, 1), BATCH_ROWS):
+            batch = safe.slice(start, BATCH_ROWS)
+            file.write(batch.write_csv(separator=separator, include_header=not (number or start)).encode())
+
+
+def _writer_for(path: PathLike) -> Writer:
     name = Path(path).name.lower()
     extension = Path(name.removesuffix(".gz")).suffix + ".gz" * name.endswith(".gz")
     if extension not in _WRITERS:
@@ -30,22 +86,31 @@ def check_format(path: PathLike) -> Writer:
     return _WRITERS[extension]
 
 
-def write_table(frame: pl.DataFrame, path: PathLike) -> None:
-    """Write a whole file or, on any failure, leave the old one as it was."""
-    writer = check_format(path)
-    with replacing(path) as file:
-        writer(frame, file)
+def _check_folder(path: Path) -> None:
+    with explained("write", path):
+        if path.exists() and not (
+            path.is_dir() and all(re.fullmatch(r"nearkin-[\d-]+\.parquet", one.name) for one in path.iterdir())
+        ):
+            raise NearkinError(f"{path} is not a folder of earlier results, and would be lost. Give -o another name.")
 
 
-def write_csv(frame: pl.DataFrame, file: BinaryIO, separator: str = ",") -> None:
-    """Write UTF-8 text in which no cell can run as a formula."""
-    safe = guard_cells(_flattened(frame))
-    for start in range(0, max(safe.height, 1), BATCH_ROWS):
-        batch = safe.slice(start, BATCH_ROWS)
-        file.write(batch.write_csv(separator=separator, include_header=start == 0).encode())
+def _alike(frames: Frames) -> Iterator[pl.DataFrame]:
+    """All in the types of the first. A column that was copied from the input can change its type between pieces."""
+    kinds = None
+    for frame in frames:
+        kinds = kinds or {name: pl.String if kind == pl.Null else kind for name, kind in frame.schema.items()}
+        for cells in [cells for cells in frame if cells.dtype != kinds[cells.name]]:
+            fitted = cells.cast(kinds[cells.name], strict=False)
+            if fitted.dtype != pl.String and not as_text(fitted).equals(as_text(cells)):
+                raise NearkinError(
+                    f"Column {quote(cells.name)} is of type {fitted.dtype} at first, and then {cells.dtype}. "
+                    "Give it one type, or write a .csv file."
+                )
+            frame = frame.with_columns(fitted)
+        yield frame
 
 
-def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
+def flattened(frame: pl.DataFrame) -> pl.DataFrame:
     """A frame with text in the place of what a cell cannot hold. A list is joined by `|`."""
     flat = frame.with_columns((cs.categorical() | cs.enum()).cast(pl.String), cs.duration().dt.to_string())
     lists = (
@@ -57,35 +122,46 @@ def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
     return flat.with_columns(pl.Series(cells.name, text, pl.String) for cells, text in zip(nested, texts, strict=True))
 
 
-def _write_tsv(frame: pl.DataFrame, file: BinaryIO) -> None:
-    write_csv(frame, file, "\t")
+def _write_tsv(frames: Frames, file: BinaryIO) -> None:
+    write_csv(frames, file, "\t")
 
 
-def _write_json_lines(frame: pl.DataFrame, file: BinaryIO) -> None:
-    file.writelines(batch.write_ndjson().encode() for batch in frame.iter_slices(BATCH_ROWS))
+def _write_json_lines(frames: Frames, file: BinaryIO) -> None:
+    file.writelines(batch.write_ndjson().encode() for frame in frames for batch in frame.iter_slices(BATCH_ROWS))
 
 
-def _write_parquet(frame: pl.DataFrame, file: BinaryIO) -> None:
-    parquet = io.BytesIO()  # Polars would report a full disk as an error of its own
-    frame.write_parquet(parquet)
-    file.write(parquet.getbuffer())
+def _write_parquet(frames: Frames, file: BinaryIO) -> None:
+    rest = _alike(frames)
+    if len(first := list(islice(rest, 2))) == 1:  # which spares importing Arrow
+        first[0].write_parquet(packed := io.BytesIO())  # Polars would report a full disk as an error of its own
+        file.write(packed.getbuffer())
+        return
+    from pyarrow import parquet
+
+    with parquet.ParquetWriter(file, first[0].to_arrow().schema, compression="zstd") as writer:
+        for frame in chain((first.pop(0) for _ in range(2)), rest):
+            writer.write_table(frame.to_arrow())
 
 
-def _write_workbook(frame: pl.DataFrame, file: BinaryIO) -> None:
+def _write_workbook(frames: Frames, file: BinaryIO) -> None:
     """Every text goes in through `write_string`, which unlike `write` never makes a formula or a link."""
     import xlsxwriter
 
-    if frame.height >= SHEET_ROWS or frame.width > SHEET_COLUMNS:
-        raise NearkinError(
-            f"{frame.height:,} rows of {frame.width:,} columns do not fit a sheet. Use .csv or .parquet."
-        )
+    held = list[pl.DataFrame]()
+    for frame in frames:
+        held.append(frame)
+        if sum(map(len, held)) >= SHEET_ROWS or frame.width > SHEET_COLUMNS:
+            raise NearkinError(
+                f"{sum(map(len, held)):,} rows of {frame.width:,} columns do not fit a sheet. Use .csv or .parquet."
+            )
+    frame = stacked(held)
     packed = io.BytesIO()
     with xlsxwriter.Workbook(packed, {"in_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}) as book:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
         shown = {datetime.datetime: "yyyy-mm-dd hh:mm:ss", datetime.date: "yyyy-mm-dd", datetime.time: "hh:mm:ss"}
         formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in shown.items()}
         sheet.freeze_panes(1, 0)
-        for column, cells in enumerate(_flattened(frame).iter_columns()):
+        for column, cells in enumerate(flattened(frame).iter_columns()):
             sheet.write_string(0, column, cells.name, bold)
             sheet.set_column(column, column, max(len(cells.name) + 2, 20 if cells.dtype.is_temporal() else 12))
             for row, cell in enumerate(cells.to_list(), 1):
@@ -99,9 +175,9 @@ def _write_workbook(frame: pl.DataFrame, file: BinaryIO) -> None:
 
 
 def _gzipped(writer: Writer) -> Writer:
-    def write(frame: pl.DataFrame, file: BinaryIO) -> None:
+    def write(frames: Frames, file: BinaryIO) -> None:
         with gzip.GzipFile("", "wb", compresslevel=4, fileobj=file) as packed:
-            writer(frame, packed)  # type: ignore[arg-type]
+            writer(frames, packed)  # type: ignore[arg-type]
 
     return write
 
