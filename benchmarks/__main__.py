@@ -22,6 +22,7 @@ NAMES = (
     "many_ratings",
     "baskets",
     "service",
+    "scale",
 )
 THREAD_SETTINGS = ("NEARKIN_THREADS", "POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 PINS_AN_OLD_BLAS_KERNEL = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")

@@ -18,8 +18,11 @@ def timed(call, most=15):
     return min(times), result
 
 
-def peak_gigabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+def peak_gigabytes(usage=None):
+    """Of this process, or of one that has ended."""
+    return (usage or resource.getrusage(resource.RUSAGE_SELF)).ru_maxrss / (
+        1e9 if sys.platform == "darwin" else 1e9 / 1024
+    )
 
 
 def geometric_mean(ratios):

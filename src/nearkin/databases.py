@@ -40,6 +40,7 @@ def engine_of(url: sql.URL) -> sql.Engine:
     """It has one connection, and soon gives up on a server that does not answer."""
     waits: dict[str, Any] = {"sqlite": {"timeout": BUSY_SECONDS, "check_same_thread": False}}
     waits["postgresql"] = {"connect_timeout": url.query.get("connect_timeout", CONNECT_SECONDS)}
+    waits["postgresql"] |= {"tcp_user_timeout": BUSY_SECONDS * 1000, "keepalives_idle": BUSY_SECONDS}
     try:
         options = waits.get(url.get_backend_name(), {})
         return sql.create_engine(url, connect_args=options, poolclass=sql.StaticPool, hide_parameters=True)

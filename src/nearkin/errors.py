@@ -126,6 +126,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def percent(share: float) -> str:
+    """With a decimal near the ends, where a whole number would say always or never."""
+    return f"{share:.1%}" if share < 0.02 or share > 0.98 else f"{share:.0%}"
+
+
 def listed(names: Any) -> list[Any]:
     """An option that takes one value or several, as a list."""
     return (

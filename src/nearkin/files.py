@@ -6,6 +6,7 @@ import re
 import secrets
 import shutil
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from nearkin.errors import NearkinError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+OWN_DATABASE, OTHER_DATABASE = "{}.sqlite", "{}.database"  # a service's writes; or a note of where they are
 _SCHEME = re.compile(r"[A-Za-z][\w+]+://")
 
 
@@ -38,10 +40,14 @@ def is_address(given: str) -> bool:
     return given == "-" or is_stored(given) or next(glob.iglob(os.path.expanduser(given)), None) is not None  # noqa: PTH111, PTH207
 
 
-def database_beside(path: PathLike) -> Path:
-    """Where the service keeps the writes to a `.kin` file, unless it is given a database."""
+def beside(path: PathLike, pattern: str) -> Path:
+    """A file that belongs to another, whatever link that is reached by. Its name is the pattern around the other's."""
     final = Path(path).expanduser().resolve()
-    return final.with_name(f"{final.name}.sqlite")
+    return final.with_name(pattern.format(final.name))
+
+
+def is_beside_writable(path: PathLike) -> bool:
+    return os.access(beside(path, "{}").parent, os.W_OK)
 
 
 @contextmanager
@@ -54,13 +60,18 @@ def explained(action: str, path: PathLike) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path`, with its permissions, once it is complete and on disk."""
+def replacing(path: PathLike, *, is_locked: bool = False) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path`, with its permissions, once it is complete and on disk.
+
+    Where the caller keeps other writers out, any other draft is left from a crash. It goes, with whatever it holds.
+    """
     final = Path(path).expanduser().resolve()
     draft = _draft_of(final)
     with explained("write", path):
         if final.exists() and not (final.is_file() and os.access(final, os.W_OK)):
             raise NearkinError(f"Cannot write {path}: it is read-only, or not an ordinary file.")
+        for stale in final.parent.glob(f"{draft.name.rpartition('-')[0]}-*.tmp") if is_locked else ():
+            stale.unlink(missing_ok=True)
         try:
             with draft.open("xb") as file:
                 with suppress(FileNotFoundError):
@@ -95,7 +106,7 @@ def replacing_folder(path: PathLike) -> Iterator[Path]:
 
 
 def _draft_of(final: Path) -> Path:
-    return final.with_name(f".nearkin-{secrets.token_hex(8)}.tmp")
+    return final.with_name(f".nearkin-{zlib.crc32(os.fsencode(final.name)):08x}-{secrets.token_hex(8)}.tmp")
 
 
 def _sync_folder(folder: Path) -> None:

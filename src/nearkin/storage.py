@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from nearkin.arrays import Numbers
 from nearkin.errors import NearkinError
-from nearkin.files import PathLike, explained, replacing
+from nearkin.files import PathLike, beside, explained, replacing
 
 FORMAT = 1
 MANIFEST = "nearkin.json"
@@ -48,10 +48,10 @@ class Origin:
 @contextmanager
 def locked(path: PathLike) -> Iterator[None]:
     """Wait until no other process is changing the file, and keep them out meanwhile."""
-    final = Path(path).expanduser().resolve()
-    lock = FileLock(final.with_name(f".{final.name}.lock"), timeout=LOCK_SECONDS, is_singleton=True)
+    file = beside(path, ".{}.lock")
+    lock = FileLock(file, timeout=LOCK_SECONDS, is_singleton=True)
     with explained("write", path):
-        final.parent.stat()  # the lock would create a folder that was only mistyped
+        file.parent.stat()  # the lock would create a folder that was only mistyped
         try:
             lock.acquire()
         except Timeout:
@@ -72,7 +72,7 @@ def write(path: PathLike, contents: Contents, origin: Origin | None) -> Origin:
                 f"{path} has changed since it was loaded, and saving would undo that change. "
                 "Load it again and repeat yours, or save under another name."
             )
-        with replacing(path) as file:
+        with replacing(path, is_locked=True) as file:
             pack(contents, file)
         return Origin.of(path, final.stat())
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from nearkin import Baskets, Memory, NearkinError, Recommender
-from nearkin.cli.made_up import made_up_orders, made_up_ratings
+from nearkin.cli.made_up import made_up_customers, made_up_orders, made_up_ratings
 
 MARKUP = """</script><img src=x onerror="document.title='run'">{{7*7}}\\"""
 KEYWORDS = ["constructor", "__proto__", "if"]  # which mean something to JavaScript or to Vega
@@ -186,3 +186,34 @@ def test_models_render_in_a_notebook_and_text_stays_text(customers):
     for shown in memory, tastes, Baskets.read([[MARKUP, "tea"]]):
         assert html.escape(MARKUP[:25]) in shown._repr_html_()
         assert "<img" not in shown._repr_html_()
+
+
+@pytest.mark.filterwarnings("ignore:The added rows bring new")
+def test_figures_keep_their_class_and_say_that_the_rows_have_changed(customers):
+    memory = Memory.learn(customers, target="left")
+    before = memory.report().headline
+    memory.add(customers[:1].with_columns(left=pl.lit("maybe"), customer_id=pl.lit("N1")))
+    assert (memory.report().headline, memory.report().lead[-1]) == (before, "Cases have been added or forgotten since.")
+
+
+def test_a_balanced_memory_speaks_of_the_whole_history():
+    past = made_up_customers(4000)
+    page = Memory.learn(past[1:], target="left", balance=True).report(cases=past[:1]).html
+    share = int(re.findall(r"<td>yes \((\d+)%\)", page)[1])
+    assert share == pytest.approx(100 * (past["left"] == "yes").mean(), abs=1.5)
+
+
+def test_a_test_of_the_historys_own_rows_is_called_that(customers):
+    past = customers.drop("customer_id")
+    with pytest.warns(match="history's own"):
+        assert "too good" in Memory.learn(past, target="left").report(test=past).warnings[0]
+
+
+def test_rules_of_other_baskets_are_refused_and_a_negative_one_reads_plainly():
+    baskets = Baskets.read([["tea", "jam"]] * 60 + [["coffee", "jam"]] * 135 + [["tea", "coffee"]] * 5)
+    rules = baskets.rules(negative=True, condition="tea", result="coffee", max_length=2)
+    assert (
+        baskets.report(rules=rules).headline == "Of the baskets with tea, only 7.7% have coffee, against 70.0% of all."
+    )
+    with pytest.raises(NearkinError, match="not found in these"):
+        Baskets.read(made_up_orders()).report(rules=rules)

@@ -95,7 +95,7 @@ RATING = {"user": "Ann", "item": "Space1", "rating": 4}
         ("memory", "/cases", {"rows": [ROW | {"left": "yess"}]}, 'left cannot be "yess"'),
         ("memory", "/cases", {"rows": [ROW | {"months": "soon"}]}, 'months "soon" is no number'),
         ("memory", "/cases", {"rows": [ROW | {"customer_id": " "}]}, '"customer_id"'),
-        ("memory", "/forget", {"rows": ["C0001", "nobody"]}, 'no customer_id "nobody"'),
+        ("memory", "/forget", {"rows": ["C0001", 1.5]}, "rows.1: must be a whole number"),
         ("ratings", "/ratings", RATING | {"rating": 6}, "rating: must be a number from 1 to 5"),
         ("ratings", "/ratings", RATING | {"rating": True}, "rating: "),
         ("ratings", "/ratings", {"user": "Ann", "item": "Space1"}, "rating: "),

@@ -11,6 +11,7 @@ import polars as pl
 import psycopg
 import pytest
 from polars.testing import assert_frame_equal
+from postgresql import PASSWORD
 
 import nearkin
 from nearkin.service import journal, keeper
@@ -103,7 +104,7 @@ def test_a_retry_is_known_by_its_key_or_its_content(saved, serve, newcomers):
 
     assert [added([row, row]), added([row]), added([row, row]), added([row], "a"), added([row], "a")] == [2, 1, 0, 1, 0]
     assert "Idempotency-Key" in service.ask("/cases", [row])["notes"][0]
-    assert service.ask("/forget", [402]) == {"forgotten": 1}
+    assert service.ask("/forget", [402])["forgotten"] == 1
     assert [added([row, row]), added([row])] == [0, 1]
 
 
@@ -183,8 +184,8 @@ def with_one_write(path, database, row):
 
 
 def size_at_start(path, database):
-    kept = opened(path, database)
-    kept.journal.close()
+    with closing((kept := keeper.Keeper(path, database[1] if database else None)).journal):
+        kept.open()
     return len(kept.model)
 
 
@@ -195,7 +196,7 @@ def test_a_fold_that_dies_around_replacing_the_file_loses_and_repeats_nothing(
     with_one_write(path := saved("memory"), database, newcomers[0])
     kept = opened(path, database)
     with monkeypatch.context() as patch, closing(kept.journal):
-        patch.setattr(*step, lambda *_: 1 / 0)
+        patch.setattr(*step, lambda *_, **__: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             kept.fold()
     assert len(nearkin.load(path)) == 400 + (step[1] == "_finish_fold")
@@ -211,7 +212,7 @@ def test_writes_wait_for_a_decision_if_the_file_was_learned_again(
     with_one_write(path := saved("memory"), database, newcomers[0])
     nearkin.Memory.learn(customers.head(300), target="left").save(path)
     with pytest.raises(nearkin.NearkinError, match=r"learned again, and .* has 1 write"):
-        opened(path, database)
+        size_at_start(path, database)
     assert command("fold", path, *database, *options).returncode == 0
     assert size_at_start(path, database) == size
     with_one_write(path, database, newcomers[0])  # a retry, unless the write was dropped
@@ -224,7 +225,7 @@ def test_an_older_copy_does_not_bring_back_the_forgotten(saved, command, databas
         kept.forget(["C0001"])
     shutil.copy(older, path)
     with pytest.raises(nearkin.NearkinError, match="older copy"):
-        opened(path, database)
+        size_at_start(path, database)
     assert command("fold", path, *database).returncode == 0
     assert size_at_start(path, database) == 400
 
@@ -264,3 +265,68 @@ def test_while_postgresql_is_down_reads_go_on_and_writes_are_not_acknowledged(
     assert "sesame" not in refusal.text + failure.stderr + service.log.read_text()
     assert service.ask("/cases", newcomers[:2])["added"] == 1
     assert service.ask("/about")["size"] == 402
+
+
+def test_a_case_with_an_id_is_a_retry_whatever_its_key_or_spelling(saved, serve, newcomers):
+    service, row = serve(saved("memory")), newcomers[0]
+    again = {name.upper(): float(value) if name == "months" else value for name, value in row.items()}
+    answers = [service.ask("/cases", [one], {"Idempotency-Key": key}) for one, key in ((row, "a"), (again, "b"))]
+    assert [answer["added"] for answer in answers] == [1, 0]
+
+
+def test_forgetting_can_be_retried(saved, serve):
+    service = serve(saved("memory"))
+    assert service.ask("/forget", ["C0001", "nobody"]) == {
+        "forgotten": 1,
+        "notes": ['The memory has no customer_id "nobody".'],
+    }
+    assert service.ask("/forget", ["C0001"])["forgotten"] == 0
+
+
+def test_a_request_is_read_again_if_the_file_changes_while_it_waits(saved, customers, newcomers):
+    with closing((kept := opened(path := saved("memory"), [])).journal):
+        waiting = kept.read(newcomers[:1], None)
+        nearkin.Memory.learn(customers.head(300).rename({"months": "tenure"}), target="left").save(path)
+        with pytest.raises(nearkin.NearkinError, match='no column "tenure"'):
+            kept.write([waiting])
+    assert size_at_start(path, []) == 300
+
+
+def test_a_write_cannot_change_the_type_of_everyones_ids_or_classes(tmp_path):
+    ids = [2**60 + number for number in range(40)]
+    nearkin.Memory.learn({"id": ids, "x": [0.5, 2] * 20, "y": [1, 2, 3, 4] * 10}, "y", id="id").save(tmp_path / "m.kin")
+    nearkin.Recommender.learn({"user": ids, "item": [1, 2] * 20}).save(tmp_path / "r.kin")
+    for name, row, field in (
+        ("m", {"id": 1.5, "x": 1, "y": 1}, "id"),
+        ("m", {"id": 1, "x": 1, "y": "one"}, "y"),
+        ("r", {"user": 1, "item": "x"}, "item"),
+    ):
+        with pytest.raises(nearkin.NearkinError, match=f"^{field}:? must be"):
+            keeper.Keeper(tmp_path / f"{name}.kin", None).read([row], None)
+    (tastes := nearkin.load(tmp_path / "r.kin")).rate(1.5, 1)
+    assert tastes.people().n_unique() == 41
+
+
+def test_a_file_remembers_its_database(saved, serve, command, postgres):
+    serve(path := saved("memory"), "--database", url := postgres.new_database())
+    (link := path.with_name("current.kin")).symlink_to(path)
+    for arguments in ("forget", path, "C0001"), ("serve", link, "--port", 0), ("fold", path):
+        assert f"go to {url.replace(':' + PASSWORD, '')}" in command(*arguments).stderr
+    postgres.crash()  # which frees the service's lock there
+    postgres.start()
+    assert "is being served" in command("forget", link, "C0001", "--database", url).stderr
+    assert b"sesame" not in everything_in(path, [])
+
+
+def test_forgetting_removes_a_draft_that_a_crash_left(saved, python):
+    path = saved("memory")
+    python("-c", f"import nearkin, os; m = nearkin.load({str(path)!r}); os.fsync = os._exit; m.save({str(path)!r})")
+    assert len(list(path.parent.glob("*.tmp"))) == 1
+    with closing((kept := opened(path, [])).journal):
+        kept.forget(["C0001"])
+    assert not list(path.parent.glob("*.tmp"))
+
+
+def test_a_command_that_reads_the_file_says_that_writes_wait(saved, command, newcomers):
+    with_one_write(path := saved("memory"), [], newcomers[0])
+    assert "lacks 1 write" in command("info", path).stderr

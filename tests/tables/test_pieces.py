@@ -15,6 +15,8 @@ from nearkin.tables import Opening, Reading, sources
 from nearkin.tables.regrouping import sampled
 from nearkin.tables.writing import write_table
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*look like the history")
+
 
 @pytest.fixture
 def small_pieces(monkeypatch):
@@ -119,7 +121,7 @@ def test_a_pipe_gets_nothing_from_a_run_that_fails_late(python, by_date, write, 
 def test_a_note_that_every_piece_has_comes_three_times(by_date, small_pieces, write, tmp_path):
     with pytest.warns(match="with no date") as notes:
         by_date.predict(write("day\n" + "2024-01-01\nsoon\n" * 5000), out=tmp_path / "out.csv")
-    assert len(notes) == 3
+    assert sum("with no date" in str(note.message) for note in notes) == 3
 
 
 @pytest.fixture

@@ -84,6 +84,13 @@ class Baskets:
         """Orders, their sizes and values, the commonest items and pairs, and the depth and breadth of customers."""
         return self._store.summary()
 
+    def items(self) -> Result:
+        """Each product as an `item`, with the `count` of baskets that have it, the commonest first."""
+        shelf = self._store.shelf(None, None)
+        return self._answer(
+            pl.DataFrame({"item": shelf.labels.values, "count": shelf.counts}).filter(~shelf.is_virtual)
+        )
+
     def customers(self, level: str | None = None) -> Result:
         """A row for each `customer`: `orders`, `breadth`, any `spending`, and a `share_<group>` for each group.
 
@@ -224,7 +231,7 @@ class Baskets:
         from nearkin.baskets.report import report  # its libraries take a while to import
 
         return report(
-            self.summary(), read_rules(self.rules(level=self._store.rules_level) if rules is None else rules)
+            self.summary(), read_rules(self.rules(level=self._store.rules_level) if rules is None else rules), len(self)
         ).saved(path)
 
     def save(self, path: PathLike, rules: Source | None = None, level: str | None = None) -> None:

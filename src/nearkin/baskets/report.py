@@ -5,7 +5,7 @@ import polars as pl
 from nearkin import tables
 from nearkin.baskets.frames import in_words
 from nearkin.baskets.summary import Summary
-from nearkin.errors import counted
+from nearkin.errors import NearkinError, counted, percent
 from nearkin.reports import Chart, Figure, Report, Section, Table, Text, charts
 from nearkin.reports.charts import Along
 from nearkin.reports.graph import graph
@@ -15,7 +15,7 @@ from nearkin.tables.roles import read_amounts
 MOST_LISTED, MOST_IN_GRAPH = 500, 20
 MOST_SIZES = 40
 BINS_IN_A_DECADE = 4
-MEASURES = {"count": ",", "support": ".2%", "confidence": ".0%", "lift": ",.1f"}
+MEASURES = {"confidence": ".1%", "lift": ",.2f", "count": ",", "support": ".2%"}
 FIGURES = {
     "orders": ("Orders", ",.0f"),
     "items": ("Different items", ",.0f"),
@@ -26,10 +26,14 @@ FIGURES = {
 }
 
 
-def report(summary: Summary, given: tables.Table) -> Report:
+def report(summary: Summary, given: tables.Table, baskets: int) -> Report:
     """The rules come as `rules` gives them, the most important first."""
     measures = (pl.Series(name, read_amounts(given, given.require(name))) for name in MEASURES)
     rules = given.frame.with_columns(measures).drop_nans(list(MEASURES)).cast({"count": pl.Int64})
+    if ((rules["count"] / rules["support"] / baskets - 1).abs() > 0.01).any():
+        raise NearkinError(
+            f"The rules of {given.name} were not found in these {baskets:,} baskets. Report on their own orders."
+        )
     figures = [
         Figure(label, format(summary.figures[name], spec), "on average" * (not spec.endswith(".0f")))
         for name, (label, spec) in FIGURES.items()
@@ -40,7 +44,7 @@ def report(summary: Summary, given: tables.Table) -> Report:
     )
     if "negated" in shown:
         shown = shown.with_columns(result=pl.when("negated").then("not " + pl.col("result")).otherwise("result"))
-    lead = [f"That is the first of {counted(len(rules), 'rule')} below."] * (len(rules) > 1)
+    lead = [f"That is the first of {counted(len(rules), 'rule')}."] * (len(rules) > 1)
     lead.append(f"The page is drawn from {summary.sentences[0]}")
     sections = [_glance(summary), _rules(shown, len(rules)), Section("About the data", [Text(summary.sentences)])]
     return Report("Market baskets", _headline(shown), lead, figures, sections)
@@ -50,13 +54,12 @@ def _headline(rules: pl.DataFrame) -> str:
     if rules.is_empty():
         return "No rule on what is bought together stands out."
     first = rules.row(0, named=True)
-    verb, result = (
-        ("lack", first["result"].removeprefix("not ")) if first.get("negated") else ("also have", first["result"])
-    )
-    return (
-        f"Of the baskets with {' and '.join(first['condition'])}, {first['confidence']:.0%} {verb} {result}: "
-        f"{first['lift']:,.1f} times the usual share."
-    )
+    condition, confidence, lift = " and ".join(first["condition"]), first["confidence"], first["lift"]
+    if first.get("negated"):
+        result, usual = first["result"].removeprefix("not "), 1 - confidence / lift
+        return f"Of the baskets with {condition}, only {1 - confidence:.1%} have {result}, against {usual:.1%} of all."
+    finding = f"Of the baskets with {condition}, {percent(confidence)} also have {first['result']}"
+    return f"{finding}: {lift:,.1f} times the usual share."
 
 
 def _glance(summary: Summary) -> Section:
@@ -104,7 +107,7 @@ def _rules(rules: pl.DataFrame, total: int) -> Section:
     if rules.is_empty():
         return Section("", [])
     tips = [
-        f"{rule}. Confidence {confidence:.0%}, lift {lift:,.1f}, in {counted(count, 'basket')}"
+        f"{rule}. Confidence {confidence:.1%}, lift {lift:,.2f}, in {counted(count, 'basket')}"
         for rule, confidence, lift, count in rules["rule", "confidence", "lift", "count"].rows()
     ]
     scatter = charts.dots(
@@ -123,7 +126,7 @@ def _rules(rules: pl.DataFrame, total: int) -> Section:
     )
     meanings = (
         "Support is the share of all baskets that have the whole rule. Confidence is how often the result follows "
-        "the condition. Lift is that against how often the result is bought at all."
+        "the condition. Lift is that against how often the result holds in all baskets."
     )
     table = rules.select("rule", *MEASURES).rename({"count": "baskets"})
     blocks: list[Chart | Table] = [
@@ -136,7 +139,7 @@ def _rules(rules: pl.DataFrame, total: int) -> Section:
         Chart(
             f"The first {counted(len(top), 'rule')} as a graph",
             links,
-            "A basket with all the items at the left of a dot tends to have the one at its right.",
+            "A basket with all the items at the left of a dot tends to have what is at its right.",
             is_wide=True,
         ),
     ]

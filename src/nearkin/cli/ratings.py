@@ -70,7 +70,7 @@ def learn(ratings: Ratings, out: Keep = None, *, learning: Learning, reading: Re
     check_kin(out)
     if not is_saved(ratings):
         keep(recall(ratings, learning, reading), out)
-    elif out is None and not learning.given():
+    elif (out is None or Path(out).resolve() == Path(ratings).resolve()) and not learning.given():
         with changing(JOB, Path(ratings)) as tastes:
             tastes.relearn()
         say(f"Learned {ratings} again: {tastes.summary()[0]}")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,8 +10,8 @@ from typer import Option
 
 import nearkin
 from nearkin.cli.output import check_destination, say
-from nearkin.errors import NearkinError, needing
-from nearkin.files import database_beside, explained
+from nearkin.errors import NearkinError, counted, needing
+from nearkin.files import OTHER_DATABASE, OWN_DATABASE, beside, explained
 
 if TYPE_CHECKING:
     from nearkin.service.keeper import Keeper
@@ -52,12 +52,27 @@ def load_as(job: str | None, path: str | Path, given: Sequence[str] = ()) -> Any
     if given:
         raise NearkinError(f"{path} is already learned, so {', '.join(given)} cannot apply. Learn again from a table.")
     _check_job(job, path, loaded := nearkin.load(path))
+    tell_of_writes(Path(path))
     return loaded
+
+
+def tell_of_writes(saved: Path) -> None:
+    """Any that a service took, and that the file lacks."""
+    if has_journal(saved, None):
+        waiting = "any writes"
+        with suppress(NearkinError, ImportError):
+            from nearkin.service.journal import Journal
+
+            with closing(journal := Journal(saved, os.environ.get(DATABASE) or None)):
+                journal.open(alone=False)
+                waiting = counted(count, "write") if (count := journal.waiting()) else ""
+        if waiting:
+            say(f'Note: {saved} lacks {waiting} that its service took. "nearkin fold" adds them.', style="yellow")
 
 
 def has_journal(saved: Path, database: str | None) -> bool:
     """Whether a service may have taken writes to this file."""
-    return database is not None or database_beside(saved).exists()
+    return database is not None or any(beside(saved, name).exists() for name in (OWN_DATABASE, OTHER_DATABASE))
 
 
 def keeper_of(saved: Path, database: str | None, *, alone: bool = True) -> "Keeper":

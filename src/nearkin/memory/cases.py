@@ -76,6 +76,13 @@ class Cases:
         canonical = order_by(self.points.ranks[self.points.of_row], outcomes, self.roster.ranks)
         return canonical[np.random.default_rng(0).permutation(len(self))]
 
+    def drawn(self, classes: int, count: int) -> Integers:
+        """Random rows that stand for the whole history: after `balance` or `keep`, each by its mass."""
+        rows = self.shuffled(classes)
+        if (self.masses == 1).all():
+            return rows[:count]
+        return np.random.default_rng(0).choice(rows, count, p=self.masses[rows] / self.masses.sum())
+
     def class_ranks(self, classes: int) -> Integers:
         """An order of the classes that goes by their rows: how many there are, and where they lie."""
         content = self.points.ranks[self.points.of_row]

@@ -20,6 +20,7 @@ from nearkin.memory.recipe import Recipe
 from nearkin.tables import Table
 from nearkin.threads import one_blas_thread
 
+OWN_ROWS_FLATTER = "The test looks like the history's own rows, so these figures are too good."
 PARTS = (8, 4, 2)  # the learning curve has an eighth, a quarter and half of the rows, and then all
 LEAST_ROWS = 10
 WORTH_MORE = 0.01  # the share of the loss that doubling the history must save
@@ -95,6 +96,7 @@ def try_on(model: Model, table: Table) -> Trial:
         answers, known = answers.of_rows(answers.is_given), outcomes[answers.is_given].astype(np.float64)
         covered = model.misses.covers(answers, known) if model.misses else None
         quality = Quality.of(answers, known, covered, history, reasoner)
+    quality.warnings.extend([OWN_ROWS_FLATTER] * questions.look_stored)
     rows = np.arange(
         0, len(table), -(-len(table) // (RIDGE_ROWS if reasoner.method.combine == "ridge" else CURVE_ROWS))
     )
@@ -104,7 +106,7 @@ def try_on(model: Model, table: Table) -> Trial:
 def own_losses_by_k(model: Model) -> dict[int, float]:
     """By leave-one-out on some of the history's rows."""
     history, reasoner = model.history, model.reasoner
-    rows = reasoner.cases.shuffled(history.groups)[: RIDGE_ROWS if reasoner.method.combine == "ridge" else OWN_ROWS]
+    rows = reasoner.cases.drawn(history.groups, RIDGE_ROWS if reasoner.method.combine == "ridge" else OWN_ROWS)
     outcomes = reasoner.cases.outcomes[rows]
     return _losses_by_k(
         reasoner, reasoner.themselves(rows), history.codes.holds(outcomes) if history.codes else outcomes

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 import polars as pl
 
 from nearkin.arrays import Flags, Floats
-from nearkin.errors import NearkinError, checked_count, harmless, quote
+from nearkin.errors import NearkinError, harmless, quote
 from nearkin.fields.number import FittedNumber
 from nearkin.memory.history import History
 from nearkin.memory.neighbors import Lines, find_lines, neighbor_columns
@@ -65,9 +66,9 @@ def pick_row(questions: Questions, id: object, row: int | None) -> int:
         return int(rows[0])
     if row is None and len(table) != 1:
         raise NearkinError(f"{table.name} has {len(table):,} rows. Name the one to explain with --id or --row.")
-    if (row and checked_count("row", row) >= len(table)) or not len(table):
+    if (row is not None and not (isinstance(row, Integral) and 0 <= row < len(table))) or not len(table):
         raise NearkinError(f"{table.name} has no row {row}. Its {len(table):,} rows are numbered from 0.")
-    return row or 0
+    return int(row or 0)
 
 
 def explain(questions: Questions, row: int, peers: int = 0) -> Explanation:
@@ -108,8 +109,8 @@ def explain(questions: Questions, row: int, peers: int = 0) -> Explanation:
 
 
 def case_name(questions: Questions, row: int) -> str:
-    is_nameless = questions.ids is None or questions.ids.name in questions.hidden
-    return f"row {row}" if is_nameless else str(questions.ids[row]).strip()  # type: ignore[index]
+    name = None if questions.ids is None or questions.ids.name in questions.hidden else questions.ids[row]
+    return ("" if name is None else str(name).strip()) or f"row {row}"
 
 
 def outcome_texts(history: History, outcomes: Floats) -> list[str]:

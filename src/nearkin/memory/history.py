@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Floats, Integers, starts_of
-from nearkin.errors import NearkinError, quote_some
+from nearkin.errors import NearkinError, notify, quote_some
 from nearkin.fields import kinds
 from nearkin.fields.field import Fitted
 from nearkin.fields.guards import FittedGuard
@@ -104,13 +104,17 @@ class History:
             for before, after in zip(*(field.coordinates(earlier.values(old)) for field in (old, new)), strict=True)
         )
 
-    def without(self, names: Sequence[object]) -> Self:
+    def without(self, names: Sequence[object], *, if_there: bool) -> Self:
         """This history without any row that has one of these ids, or else numbers."""
         given = as_text(pl.Series([None if name is None else str(name) for name in names], dtype=pl.String))
         unwanted, held = id_keys(given), id_keys(self.names)
         if len(unknown := given.filter(~unwanted.is_in(held.implode()).fill_null(False))):
             what = "row number" if self.id is None else self.id
-            raise NearkinError(f"The memory has no {what} {quote_some(unknown)}. Nothing was forgotten.")
+            if not if_there:
+                raise NearkinError(f"The memory has no {what} {quote_some(unknown)}. Nothing was forgotten.")
+            notify(f"The memory has no {what} {quote_some(unknown)}.")
+        if len(unknown) == len(given):
+            return self
         kept = self.rows.filter(~held.is_in(unwanted.implode()).fill_null(False))
         if kept.is_empty():
             raise NearkinError("That would forget every row. Delete the memory instead.")

@@ -13,6 +13,7 @@ from nearkin.memory.history import ID, MASS, OUTCOME, ROW, Addition, History, st
 from nearkin.memory.targets import Classes, Codes, fit_target
 from nearkin.search import Guard
 from nearkin.tables import Cells, Reading, Table
+from nearkin.tables.joining import join, plain
 from nearkin.tables.labels import UNSEEN, as_text, fold, trimmed
 
 
@@ -114,7 +115,19 @@ def read_addition(history: History, table: Table, *, is_strict: bool = False) ->
         _check_classes(history, intake.rows[OUTCOME], is_strict)
     if is_strict and ID in intake.rows and (is_blank := trimmed(intake.rows[ID]).is_null()).any():
         raise NearkinError(f"Row {is_blank.arg_max()} (from 0) of {table.name} has no {quote(history.id)}.")
+    for name, column in ((ID, history.id), (OUTCOME, history.classes and history.target and history.target.name)):
+        if is_strict and column:
+            _check_type(history.rows[name], intake.rows[name], column)
     return Addition(intake.rows, len(table))
+
+
+def _check_type(old: pl.Series, new: pl.Series, column: str) -> None:
+    """One value of another type would change how all the others come back."""
+    kind = join(old.head(1), new).dtype
+    if kind != plain(old.head(1)).dtype and not kind.is_integer():
+        raise NearkinError(
+            f"{column} must be of the same type as {quote(old[0])}, and {quote_some(new.head(3))} is not."
+        )
 
 
 def _check_classes(history: History, outcomes: pl.Series, is_strict: bool) -> None:

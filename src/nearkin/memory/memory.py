@@ -238,16 +238,19 @@ class Memory:
         model = self._model
         return read_addition(model.history, _open(table, model, reading), is_strict=True)
 
-    def forget(self, ids: object | Iterable[object]) -> int:
+    def forget(self, ids: object | Iterable[object], *, if_there: bool = False) -> int:
         """Remove every row with one of these ids (or row numbers, with no id column), and return how many.
 
         Values that only those rows held go with them. What was learned stays as it is.
+
+        Args:
+            if_there: Only note an id that the memory lacks, which is otherwise an error.
         """
         if hasattr(ids, "columns"):
             raise NearkinError("forget takes ids, and not a table. Give it the table's id column.")
         old = self._model
         names = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
-        self._model = old.holding(old.history.without(names))
+        self._model = old.lessened(old.history.without(names, if_there=if_there))
         return len(old.history) - len(self)
 
     def warm(self) -> None:
@@ -275,7 +278,7 @@ class Memory:
 
     @property
     def model(self) -> Model:
-        """All that it knows, for the cluster. Users need none of it."""
+        """All that it knows, for the service and the cluster. Users need none of it."""
         return self._model
 
     @property
@@ -333,11 +336,6 @@ class Memory:
     def combine(self) -> str:
         """How the neighbors' outcomes become an answer."""
         return self._model.reasoner.method.combine
-
-    @property
-    def rows_read(self) -> int:
-        """The number that the next added row gets. Forgetting changes no row's number."""
-        return self._model.history.rows_read
 
     def __len__(self) -> int:
         return len(self._model.history)

@@ -48,7 +48,10 @@ class Model:
             reasoner = Reasoner(cases, distance, before.method, len(history.classes), index)
         else:  # a new category has moved the others' codes
             reasoner = _reasoner(history, distance.place(history.coordinates()), distance, before.method)
-        return replace(self, history=history, reasoner=reasoner)
+        return replace(self, history=history, reasoner=reasoner)._dated()
+
+    def lessened(self, history: History) -> Self:
+        return self if history is self.history else self.holding(history)._dated()
 
     def holding(self, history: History) -> Self:
         """This model for a history that has lost rows, with no trace of what only they held."""
@@ -87,6 +90,9 @@ class Model:
             settings["routing"] and Routing(**settings["routing"]),
             settings["quality"] and Quality(**settings["quality"]),
         )
+
+    def _dated(self) -> Self:
+        return replace(self, quality=self.quality and replace(self.quality, is_dated=True))
 
     def _report_repeats(self, history: History, placed: Floats) -> None:
         ids = None if history.id is None else history.rows[ID].slice(len(self.history))

@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Floats, Integers
+from nearkin.arrays import Floats
 from nearkin.fields.amount import FittedAmount
+from nearkin.fields.cycle import FittedCycle
 from nearkin.fields.field import Fitted
 from nearkin.fields.guards import FittedGuard
+from nearkin.fields.ordered import FittedOrdered
 from nearkin.fields.place import FittedPlace
 from nearkin.fields.prose import FittedProse
 from nearkin.fields.vector import FittedVector
@@ -23,7 +25,7 @@ from nearkin.memory.model import Model
 SAMPLE = 20_000  # rows
 CHOICES = 200
 INPUTS = pl.Schema({"name": pl.String(), "kind": pl.String(), "usual": pl.String(), "choices": pl.List(pl.String)})
-STEPS, LEVELS = 16, 8  # the most points on a curve, and values of any other field
+STEPS, LEVELS, ORDERED_LEVELS = 16, 8, 24  # the most points on a curve, and values of any other field
 
 
 def describe_inputs(history: History) -> pl.DataFrame:
@@ -46,15 +48,16 @@ def describe_inputs(history: History) -> pl.DataFrame:
 
 
 class Effect(NamedTuple):
-    """A field's average effect: along its amounts, or at its commonest values."""
+    """A field's average effect: along its amounts, or at its commonest values. Places and texts have no points."""
 
     field: Fitted
     at: list[float] | list[str]
     effects: list[float]
+    left_out: int = 0  # values
 
 
 def effects_of(model: Model, output: int) -> list[Effect]:
-    """On one class, or with 0 on an amount; the strongest first."""
+    """Those that there are on one class, or with 0 on an amount; the strongest first."""
     history, space = model.history, model.reasons.space
     if space is None:
         return []
@@ -62,20 +65,31 @@ def effects_of(model: Model, output: int) -> list[Effect]:
     parts = space.by_column(history.coordinates(rows), space.effects[:, output])
     by_field = add_by_owner(parts, owners_of_columns(history.fields), [field.name for field in history.fields])
     fields = sorted(history.compared, key=lambda field: -by_field[field.name].std())
-    found = (_effect(field, history.values(field)[rows], by_field[field.name]) for field in fields)
-    return [effect for effect in found if len(effect.at) > 1 and np.ptp(effect.effects) > 1e-9]
+    return [
+        _effect(field, history.values(field)[rows], by_field[field.name])
+        for field in fields
+        if np.ptp(by_field[field.name]) > 1e-9
+    ]
 
 
-def usual_of(history: History, field: Fitted, rows: Integers | None) -> str | None:
-    """The median of some or all rows' amounts, or else their commonest value and its share."""
-    values = history.values(field) if rows is None else history.values(field)[rows]
+def usual_of(field: Fitted, values: pl.Series) -> str | None:
+    """The median of amounts, or else the commonest value and its share."""
     if isinstance(field, FittedAmount):
         return field.texts(middle(values))[0]  # type: ignore[no-any-return]
-    if not has_common_values(field):
+    return commonest_share(field.texts(values).fill_null("blank")) if has_common_values(field) else None
+
+
+def commonest_share(texts: pl.Series) -> str | None:
+    common = commonest(texts).head(1).rows()
+    return f"{common[0][0]} ({common[0][1] / len(texts):.0%})" if common else None
+
+
+def in_order(field: Fitted, values: pl.Series) -> list[str] | None:
+    """The distinct values as text, if the field has an order of its own."""
+    if not isinstance(field, FittedOrdered | FittedCycle | FittedAmount):
         return None
-    sample = _sample(values)
-    common = commonest(field.texts(sample).fill_null("blank")).head(1).rows()
-    return f"{common[0][0]} ({common[0][1] / len(sample):.0%})" if common else None
+    texts = field.texts(values).fill_null("(blank)")
+    return texts[np.argsort(field.coordinates(values)[0], kind="stable")].unique(maintain_order=True).to_list()
 
 
 def has_common_values(field: Fitted) -> bool:
@@ -100,13 +114,15 @@ def _sample(values: pl.Series) -> pl.Series:
 
 
 def _effect(field: Fitted, values: pl.Series, effects: Floats) -> Effect:
-    if isinstance(field, FittedAmount):
+    if isinstance(field, FittedAmount) and values.n_unique() > 2:
         amounts = field.amounts(values)
         is_known = ~np.isnan(amounts)
         steps = metrics.in_steps(amounts[is_known], effects[is_known], STEPS)
         return Effect(field, [step.score for step in steps], [step.outcome for step in steps])
-    if not has_common_values(field):
+    if not (has_common_values(field) or isinstance(field, FittedAmount)):
         return Effect(field, [], [])
-    texts = field.texts(values).fill_null("(blank)")
-    means = {text: float(effects[(texts == text).to_numpy()].mean()) for text in commonest(texts)["text"][:LEVELS]}
-    return Effect(field, sorted(means, key=lambda text: -means[text]), sorted(means.values(), reverse=True))
+    texts, order = field.texts(values).fill_null("(blank)"), in_order(field, values)
+    shown = commonest(texts)["text"][: ORDERED_LEVELS if order else LEVELS]
+    means = {text: float(effects[(texts == text).to_numpy()].mean()) for text in shown}
+    at = [text for text in order if text in means] if order else sorted(means, key=lambda text: -means[text])
+    return Effect(field, at, [means[text] for text in at], texts.n_unique() - len(at))

@@ -16,6 +16,7 @@ from nearkin.memory.reasoner import Answers, Reasoner
 from nearkin.prose import Prose
 
 STEPS = 10
+FORGOTTEN = "a class that has been forgotten"
 ENOUGH_TO_WARN = 100  # rows; with fewer, no method could show that it beats the base rate
 NO_CLEAR_ANSWER = (
     "The neighbors give no clear answer: on held-out rows they do no better than the {}. "
@@ -35,6 +36,8 @@ class Quality:
         baseline: The same figures for giving every row the history's base rates, or its average.
         rows: How many rows were judged. With none, there are no figures.
         are_latest: Whether those are the history's latest rows, as they are with `time`.
+        is_dated: Whether rows have been added or forgotten since.
+        positive: The class that `auc`, `lift` and the gains speak of.
         warnings: A field that looks like a leak, or neighbors that give no clear answer.
         whole_history: After `balance` or `keep`, the figures of the same method on all the rows.
     """
@@ -43,6 +46,8 @@ class Quality:
     baseline: dict[str, float] = field(default_factory=dict)
     rows: int = 0
     are_latest: bool = False
+    is_dated: bool = False
+    positive: str | None = None
     warnings: list[str] = field(default_factory=list)
     whole_history: dict[str, float] = field(default_factory=dict)
     pairs: list[tuple[str | None, str | None, int]] = field(default_factory=list, repr=False)
@@ -67,6 +72,7 @@ class Quality:
         if covered is not None:
             figures["coverage"] = float(covered.mean())
         quality = cls(figures, metrics.measure(*usual, outcomes, positive), count)
+        quality = quality if positive is None else replace(quality, positive=history.classes[positive])
         if count >= ENOUGH_TO_WARN and gains.mean() <= gains.std() / count**0.5:
             quality.warnings.append(NO_CLEAR_ANSWER.format("base rate" if reasoner.classes else "average"))
         if reasoner.classes:
@@ -144,7 +150,9 @@ class Quality:
     def about(self, classes: Sequence[str]) -> Self:
         """These figures, naming no class but the given ones."""
         codes = {name: counts for name, counts in self.codes.items() if name in classes}
-        return replace(self, pairs=[pair for pair in self.pairs if {*pair[:2]} <= {*classes, None}], codes=codes)
+        pairs = [pair for pair in self.pairs if {*pair[:2]} <= {*classes, None}]
+        positive = FORGOTTEN if self.positive not in (*classes, None) else self.positive
+        return replace(self, pairs=pairs, codes=codes, positive=positive)
 
     def summary(self) -> list[str]:
         if not self.rows:

@@ -33,6 +33,7 @@ class Questions:
     coordinates: Floats  # the fields' own
     ids: pl.Series | None
     queries: Queries
+    look_stored: bool  # as if they were the history's own, with nothing to tell them apart
     hidden: frozenset[str] = frozenset()  # columns of the history that no words may tell of
 
     @classmethod
@@ -45,14 +46,14 @@ class Questions:
             model.reasoner.queries(coordinates, ids, novel),
             has_ids or model.reasoner.distance.terms.guards,
         )
-        if not are_told_apart and _look_stored(queries.placed, model.reasoner.cases):
+        if look_stored := not are_told_apart and _look_stored(queries.placed, model.reasoner.cases):
             notify(
                 f"The rows of {table.name} look like the history's own. With no id to tell them apart, "
                 "each is its own nearest neighbor, which flatters the answers. Learn with --id."
             )
         if (k := k or model.reasoner.method.k) > len(history):
             notify(f"k is {k:,}, but the memory holds only {counted(len(history), 'row')}, so all are used.")
-        return cls(table, model, cells, coordinates, ids, queries)
+        return cls(table, model, cells, coordinates, ids, queries, look_stored)
 
     def __len__(self) -> int:
         return len(self.table)

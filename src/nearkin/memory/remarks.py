@@ -45,7 +45,7 @@ def match_and_note(questions: Questions, answers: Answers) -> list[pl.Series]:
         remarks.setdefault(row, ["no past row may be its neighbor"])
     notes: list[str | None] = [None] * len(questions)
     for row, parts in remarks.items():
-        notes[row] = "; ".join(parts)
+        notes[row] = "; ".join(dict.fromkeys(parts))
     return [precedents.matches(answers, is_lonely | questions.have_far_values()), pl.Series("note", notes, pl.String)]
 
 

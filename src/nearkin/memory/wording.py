@@ -1,10 +1,14 @@
 """The sentences of an explanation."""
 
+import math
+from collections import defaultdict
+from functools import partial
+
 import numpy as np
 import polars as pl
 
 from nearkin.arrays import Flags
-from nearkin.errors import quote
+from nearkin.errors import percent, quote
 from nearkin.fields.prose import FittedProse
 from nearkin.fields.text import FittedText
 from nearkin.memory.history import ROW
@@ -25,7 +29,7 @@ def vote_in_words(question: Questions, name: str, output: int, share: float, agr
     claim = f"{history.target.name} is {label}"
     cases = "similar cases with a say" if question.model.reasoner.method.combine == "ridge" else "most similar cases"
     return [
-        f"{name}: {_percent(share)} likely that {claim}, {against} {_percent(usual)}.",
+        f"{name}: {percent(share)} likely that {claim}, {against} {percent(usual)}.",
         f"{agree.sum():,} of the {len(agree):,} {cases}{kept} were {label}.",
     ]
 
@@ -54,17 +58,19 @@ def _sharing(question: Questions, line: Lines) -> list[str]:
 def estimate_in_words(question: Questions, name: str, answer: dict[str, float], neighbors: pl.DataFrame) -> list[str]:
     history, reasoner = question.model.history, question.model.reasoner
     assert history.target
-    span = "" if answer["low"] is None else f" (80% range {about(answer['low'])} to {about(answer['high'])})"
+    level = partial(about, within=0.0 if answer["low"] is None else answer["high"] - answer["low"])
+    span = "" if answer["low"] is None else f" (80% range {level(answer['low'])} to {level(answer['high'])})"
     plain = neighbors["weight"].dot(neighbors["outcome"]) or 0.0
     sentences = [
-        f"{name}: {history.target.name} about {about(answer['prediction'])}{span}, "
-        f"against the usual {about(reasoner.cases.outcomes.mean())}.",
-        f"The {neighbors.height:,} most similar cases average {about(plain)}.",
+        f"{name}: {history.target.name} about {level(answer['prediction'])}{span}, "
+        f"against the usual {level(reasoner.cases.outcomes.mean())}.",
+        f"The {neighbors.height:,} most similar cases average {level(plain)}.",
     ]
-    parts = {field.name: f"adjust_{field.name}" for field in question.shown}
-    changes = {
-        name: neighbors[part].dot(neighbors["weight"]) or 0.0 for name, part in parts.items() if part in neighbors
-    }
+    changes = defaultdict[str, float](float)
+    for field in (field for field in history.compared if f"adjust_{field.name}" in neighbors):
+        changes[field.name if question.shows(field) else "hidden columns"] += (
+            neighbors[f"adjust_{field.name}"].dot(neighbors["weight"]) or 0.0
+        )
     if largest := sorted(filter(changes.get, changes), key=lambda field: -abs(changes[field]))[:REASONS]:
         listed = ", ".join(f"{field} {'+' * (changes[field] > 0)}{about(changes[field])}" for field in largest)
         change = answer["prediction"] - plain
@@ -115,11 +121,8 @@ def name_of(question: Questions, line: Lines) -> str:
     return str(history.names[int(line.rows[0])]).strip()
 
 
-def _percent(share: float) -> str:
-    return f"{share:.1%}" if share < 0.02 or share > 0.98 else f"{share:.0%}"
-
-
-def about(amount: float) -> str:
-    """Three significant digits."""
-    rounded = float(f"{amount:.3g}")
-    return f"{rounded:,.0f}" if 100 <= abs(rounded) < 1e15 else f"{rounded:g}"
+def about(amount: float, within: float = 0.0) -> str:
+    """Three significant digits, or more to tell apart the ends of a narrow range."""
+    digits = int(np.clip(2 + math.log10(abs(amount) / within), 3, 12)) if amount and 0 < within < math.inf else 3
+    rounded = float(f"{amount:.{digits}g}")
+    return f"{rounded:,.12g}" if 100 <= abs(rounded) < 1e12 else f"{rounded:.{digits}g}"

@@ -54,11 +54,13 @@ class Model:
         seating = self.method.seating if ledger.sorted is old.sorted else Seating()
         return replace(self, method=replace(self.method, ledger=ledger, scale=scale, seating=seating))
 
-    def without(self, ids: pl.Series) -> Self:
+    def without(self, ids: pl.Series, *, if_there: bool) -> Self:
         """Without some people, and the items that only they had rated."""
         people, ledger = self.ledger.people.find(ids), self.ledger.settled()
-        if (people == UNKNOWN).any():
-            raise NearkinError(f"There is no user {quote_some(ids.filter(people == UNKNOWN))}. Nobody was forgotten.")
+        if len(unknown := ids.filter(people == UNKNOWN)):
+            if not if_there:
+                raise NearkinError(f"There is no user {quote_some(unknown)}. Nobody was forgotten.")
+            notify(f"There is no user {quote_some(unknown)}.")
         ledger = ledger.where(np.isin(np.arange(len(ledger.people)), people, invert=True).repeat(ledger.sorted.sizes))
         is_kept = ledger.counts[: self.method.items] > 0
         if not is_kept.any():

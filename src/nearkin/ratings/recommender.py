@@ -235,11 +235,15 @@ class Recommender:
         self._take(rows)
         return len(rows.people)
 
-    def forget(self, users: Any) -> int:
-        """Remove people, and any item that only they had rated. Returns how many ratings went."""
+    def forget(self, users: Any, *, if_there: bool = False) -> int:
+        """Remove people, and any item that only they had rated. Returns how many ratings went.
+
+        Args:
+            if_there: Only note an unknown user, who is otherwise an error.
+        """
         ids = as_ids(users)
         with _CHANGING:
-            old, self._model = self._model, self._model.without(ids)
+            old, self._model = self._model, self._model.without(ids, if_there=if_there)
             return len(old.ledger) - len(self)
 
     def relearn(self) -> None:
@@ -259,6 +263,11 @@ class Recommender:
     def restore(cls, contents: storage.Contents, origin: storage.Origin) -> Self:
         """The recommender in a file's contents. Users call `nearkin.load`."""
         return cls(Model.restore(contents.settings, contents.tables), origin)
+
+    @property
+    def model(self) -> Model:
+        """All that it knows, for the service. Users need none of it."""
+        return self._model
 
     @property
     def scale(self) -> tuple[float, float] | None:

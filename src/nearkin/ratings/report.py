@@ -25,6 +25,8 @@ LABELS = {
     "ndcg": "Ranking (nDCG)",
     "coverage": "Catalog offered",
 }
+BEHIND = "The lists do no better here than offering everyone the most popular items."
+DISLIKES = " But any item that a person rated counts as found, also one that they disliked, and the lists avoid those."
 FORMATS = {"rmse": ".3f", "mae": ".3f", "ndcg": ".3f", "recall": ".1%", "coverage": ".1%"}
 
 
@@ -48,7 +50,8 @@ def report(model: Model, evaluation: Evaluation, users: list[Any]) -> Report:
         if name in ours
     ]
     sections = [_quality(evaluation), _long_tail(model, noun), _samples(model, users, noun)]
-    return Report("Recommendations", headline, lead, figures, sections)
+    warnings = [BEHIND + DISLIKES * bool(model.method.scale)] * (ours["ndcg"] < theirs["ndcg"])
+    return Report("Recommendations", headline, lead, figures, sections, warnings)
 
 
 def _rival(metric: str) -> str:
@@ -116,9 +119,14 @@ def _samples(model: Model, users: list[Any], noun: str) -> Section:
         raise NearkinError(f"A report shows the lists of up to {MOST_PEOPLE} users, and not {len(users):,}.")
     people = {f"User {quote(user)}": user for user in users}
     if not people:
-        order = model.ledger.settled().sorted.sizes.argsort(kind="stable")
+        sizes = model.ledger.settled().sorted.sizes
+        order = sizes.argsort(kind="stable")
         ids = {model.ledger.people.values[int(order[int(share * len(order))])]: kind for kind, share in SAMPLED.items()}
-        people = {f"A {kind} user": user for user, kind in ids.items()}
+        light, *_, heavy = np.quantile(sizes, list(SAMPLED.values()))
+        people = {
+            f"A {kind} user" if light < heavy else f"User {place}": user
+            for place, (user, kind) in enumerate(ids.items(), 1)
+        }
     tables = []
     for title, user in people.items():
         audience = Audience.one(model, user, None)

@@ -7,7 +7,7 @@ second. So work that is known to be quick runs on the event loop, and only the r
 import asyncio
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -19,7 +19,7 @@ from nearkin.service.messages import MOST_LINES
 from nearkin.threads import thread_count
 
 QUICK_SECONDS = 0.01
-FEW_ROWS = 20
+FEW_ROWS, FEW_CHARACTERS = 20, 20_000
 
 Outcome = TypeVar("Outcome")
 
@@ -29,23 +29,26 @@ class Desk:
         self._threads = ThreadPoolExecutor(thread_count() + 1, thread_name_prefix="nearkin-answers")
         self._quick = set[str]()  # the kinds of work whose last few rows were
 
-    async def noted(self, kind: str, work: Callable[[], Outcome], rows: int = 1) -> tuple[Outcome, list[str]]:
+    async def noted(
+        self, kind: str, work: Callable[[], Outcome], rows: Sequence[object] = ()
+    ) -> tuple[Outcome, list[str]]:
         """Do some work, and gather its notices."""
+        is_small = len(rows) <= FEW_ROWS and len(str(rows)) <= FEW_CHARACTERS
 
         def timed() -> tuple[Outcome, list[str]]:
             began = time.thread_time()
             with gathering_notices(MOST_LINES) as notes:
                 outcome = work()
-            if rows <= FEW_ROWS:
+            if is_small:
                 (self._quick.add if time.thread_time() - began < QUICK_SECONDS else self._quick.discard)(kind)
             return outcome, list(dict.fromkeys(notes))
 
-        if rows <= FEW_ROWS and kind in self._quick:
+        if is_small and kind in self._quick:
             return timed()
         return await asyncio.wrap_future(self._threads.submit(timed))
 
     async def answer(
-        self, kind: str, ask: Callable[[], pl.DataFrame | list[dict[str, Any]]], rows: int = 1
+        self, kind: str, ask: Callable[[], pl.DataFrame | list[dict[str, Any]]], rows: Sequence[object] = ()
     ) -> Response:
         def written() -> str:
             found = ask()

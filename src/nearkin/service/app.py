@@ -1,7 +1,9 @@
 """The application for a model of any job, and its server."""
 
+import logging
 import socket
 import threading
+from asyncio import CancelledError
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -30,6 +32,7 @@ PAGES = Path(__file__).with_name("pages")
 JOBS: dict[str, Any] = {"memory": memory, "ratings": ratings, "baskets": baskets}
 MOST_CONNECTIONS = 1000
 IDLE_SECONDS = 75  # longer than a proxy keeps a connection, or it would send on one that is just closing
+STOP_SECONDS = 3  # for open requests; a write that has begun is finished in any case
 FAULTS_TOLD = 3
 ABOUT = (
     'Lists travel as `{"rows": [...]}` both ways, and options go in the address. '
@@ -96,7 +99,11 @@ def listen(host: str, port: int) -> socket.socket:
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Addresses hold people's ids, so requests are not logged."""
     options: dict[str, Any] = {"limit_concurrency": MOST_CONNECTIONS, "timeout_keep_alive": IDLE_SECONDS}
+    options["timeout_graceful_shutdown"] = STOP_SECONDS
     config = uvicorn.Config(app, log_level="warning", access_log=False, server_header=False, ws="none", **options)
+    logging.getLogger("uvicorn.error").addFilter(
+        lambda record: not (record.exc_info and record.exc_info[0] is CancelledError)
+    )
     uvicorn.Server(config).run([listener])
 
 

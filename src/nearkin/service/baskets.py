@@ -47,12 +47,7 @@ Entry = Annotated[
 def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
     baskets: Baskets = writer.keeper.model
 
-    @cache
-    def catalog() -> pl.DataFrame:
-        singles: pl.DataFrame = baskets.itemsets(min_count=1, max_length=1).sort(
-            "count", descending=True, maintain_order=True
-        )
-        return singles.select(pl.col("items").list.first().alias("item"), "count")
+    catalog = cache(baskets.items)
 
     @app.post("/suggest", response_model=Answer)
     async def suggest(body: Rows[Entry], options: Annotated[Suggesting, Query()]) -> Response:
@@ -60,13 +55,13 @@ def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
 
         The rows are the items of one basket; or lines with an `item` and any `order`; or baskets with their `items`.
         """
-        return await desk.answer("suggest", lambda: _suggested(baskets, body.rows, options.n), len(body.rows))
+        return await desk.answer("suggest", lambda: _suggested(baskets, body.rows, options.n), body.rows)
 
     @app.get("/items", response_model=Answer)
     async def items(asked: Annotated[Searching, Query()]) -> Response:
         """The commonest items that have the `search` in their name."""
 
-        def found() -> pl.DataFrame:
+        def found() -> Any:
             names = as_text(catalog()["item"]).str.to_lowercase()
             return catalog().filter(names.str.contains(asked.search.strip().lower(), literal=True)).head(asked.n)
 
@@ -80,7 +75,7 @@ def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
 
 def warm(baskets: Baskets) -> None:
     with gathering_notices(MOST_LINES):
-        baskets.suggest(baskets.itemsets(min_count=1, max_length=1)["items"][0].to_list())
+        baskets.suggest([baskets.items()["item"][0]])
 
 
 def _suggested(baskets: Baskets, rows: list[Any], n: int) -> Any:

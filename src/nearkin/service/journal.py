@@ -6,7 +6,6 @@ replaces the file, and then drops the writes. So after a crash at any point, the
 
 import hashlib
 import json
-import os
 import stat
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -19,9 +18,11 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from nearkin import databases
 from nearkin.errors import NearkinError, counted
-from nearkin.files import database_beside, explained
+from nearkin.files import OTHER_DATABASE, OWN_DATABASE, beside, explained, is_beside_writable, replacing
 
 FORMAT = 1
+SQLITE_SETTINGS = "PRAGMA synchronous = EXTRA", "PRAGMA secure_delete = ON"
+POSTGRESQL_SETTINGS = "SET synchronous_commit = on", "SET lock_timeout = '10s'", "SET statement_timeout = '2min'"
 AT_A_TIME = 5000  # values in one statement
 DRAFT, CURRENT, OUTDATED = "draft", "current", "outdated"
 
@@ -66,13 +67,14 @@ def digest(*parts: object) -> str:
 
 
 class Journal:
-    """One connection, for one thread at a time. After a failure it is closed, and must be opened again."""
+    """One connection, for one thread at a time. After a failure it is disconnected, and must be opened again."""
 
     def __init__(self, path: Path, database: str | None) -> None:
         self._path, self._url = path, _url(path, database)
-        self._name = "" if database is None else path.name  # a file of its own can be renamed with it
+        self._name = "" if database is None else beside(path, "{}").name  # a file of its own can be renamed with it
         self._connection: sql.Connection | None = None
         self._held = ExitStack()
+        self._served = FileLock(beside(path, ".{}.served"), timeout=0, thread_local=False)
         self._last = 0
 
     def __str__(self) -> str:
@@ -83,19 +85,19 @@ class Journal:
         return self._url.drivername == "sqlite"
 
     def open(self, *, alone: bool) -> None:
-        """To be `alone` is to be the only one who adds writes."""
-        self.close()
+        """To be `alone` is to be the only one who adds writes. That claim outlasts any failure, until `close`."""
+        self.disconnect()
+        self._check_choice()
+        if alone and is_beside_writable(self._path):
+            self._claim()
         if self._is_sqlite:
-            self._claim_file(alone)
-            settings = ["PRAGMA synchronous = EXTRA", "PRAGMA secure_delete = ON"]
-        else:
-            settings = ["SET synchronous_commit = on"]
+            self._create_file()
         engine = databases.engine_of(self._url)
         self._held.callback(engine.dispose)
         with self._explained():
             self._connection = self._held.enter_context(engine.connect())
         with self._transaction() as database:
-            for setting in settings:
+            for setting in SQLITE_SETTINGS if self._is_sqlite else POSTGRESQL_SETTINGS:
                 database.exec_driver_sql(setting)
             if not self._is_sqlite:
                 database.scalar(sql.select(sql.func.pg_advisory_xact_lock(_lock_number(None))))  # to create tables
@@ -104,11 +106,18 @@ class Journal:
             _SCHEMA.create_all(database)
             if (database.scalar(sql.select(sql.func.max(FILES.c.format))) or FORMAT) > FORMAT:
                 raise UnavailableError(f"{self} was written by a newer nearkin. Upgrade it.")
+        if self._name and is_beside_writable(self._path) and not (note := beside(self._path, OTHER_DATABASE)).exists():
+            with replacing(note) as file:
+                file.write(f"{self}\n".encode())
 
-    def close(self) -> None:
+    def disconnect(self) -> None:
         self._connection = None
         with suppress(SQLAlchemyError):
             self._held.close()
+
+    def close(self) -> None:
+        self.disconnect()
+        self._served.release(force=True)
 
     def is_open(self) -> bool:
         with suppress(UnavailableError):
@@ -134,6 +143,10 @@ class Journal:
             if not states & {DRAFT, CURRENT}:  # nothing says that this file has the rows of older receipts
                 database.execute(RECEIPTS.delete().where(self._of(RECEIPTS), RECEIPTS.c.number <= last))
         return [json.loads(write.rows) for write in waiting]
+
+    def waiting(self) -> int:
+        with self._transaction() as database:
+            return database.scalar(sql.select(sql.func.count()).where(self._of(WRITES))) or 0
 
     def known(self, receipts: Sequence[str]) -> set[str]:
         with self._transaction() as database:
@@ -202,7 +215,8 @@ class Journal:
         if is_outdated:
             raise UnavailableError(
                 f"{self._path} is an older copy: later writes went into a newer one, or people were forgotten from it. "
-                f"Put that one in its place. To go on from this copy instead, run {command}."
+                f"Put that one in its place. To go on from this one, as after learning from the same table, "
+                f"run {command}."
             )
         if waiting:
             raise UnavailableError(
@@ -210,19 +224,30 @@ class Journal:
                 f"to the file as it was. To add them to this one, run {command}. If it has them already, add --drop."
             )
 
-    def _claim_file(self, alone: bool) -> None:
-        """It holds customers' records as the `.kin` file does, so no more people may read it."""
-        file = Path(str(self._url.database))
+    def _check_choice(self) -> None:
+        """Another database than last time would lack the writes that wait in that one."""
+        own, note = beside(self._path, OWN_DATABASE), beside(self._path, OTHER_DATABASE)
+        with explained("read", note):
+            used, file = (note.read_text("utf-8").strip(), note) if note.exists() else (str(own) * own.exists(), own)
+        if used not in ("", str(self)):
+            mend = "Name that with --database" if file == note else "Leave out --database"
+            raise UnavailableError(
+                f"The writes to {self._path} go to {used}. {mend}. To move, fold them and delete {file}."
+            )
+
+    def _claim(self) -> None:
         try:
-            with explained("write", file):
-                os.close(os.open(file, os.O_WRONLY | os.O_CREAT, stat.S_IMODE(self._path.stat().st_mode) | 0o600))
-                if alone:
-                    self._held.enter_context(
-                        FileLock(file.with_name(f".{file.name}.lock"), timeout=0, thread_local=False)
-                    )
+            self._served.acquire()
+        except Timeout:
+            raise self._being_served() from None
+
+    def _create_file(self) -> None:
+        """It holds customers' records as the `.kin` file does, so no more people may read it."""
+        try:
+            with explained("write", file := Path(str(self._url.database))):
+                if not file.exists():
+                    file.touch(stat.S_IMODE(self._path.stat().st_mode) & 0o666 | 0o600)
         except NearkinError as error:
-            if isinstance(error.__cause__, Timeout):
-                raise self._being_served() from None
             raise UnavailableError(f"{error} Name another database with --database.") from error
 
     def _being_served(self) -> UnavailableError:
@@ -245,13 +270,13 @@ class Journal:
             try:
                 yield
             except SQLAlchemyError:
-                self.close()
+                self.disconnect()
                 raise
 
 
 def _url(path: Path, database: str | None) -> sql.URL:
     url = (
-        sql.URL.create("sqlite", database=str(database_beside(path)))
+        sql.URL.create("sqlite", database=str(beside(path, OWN_DATABASE)))
         if database is None
         else databases.parsed(database)
     )

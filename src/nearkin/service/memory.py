@@ -41,13 +41,13 @@ def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
     @app.post("/predict", response_model=Answer)
     async def predict(body: Cases, options: Annotated[Predicting, Query()]) -> Response:
         """An answer for each row, in their order."""
-        return await desk.answer("predict", lambda: memory().predict(body.rows, **dict(options)), len(body.rows))
+        return await desk.answer("predict", lambda: memory().predict(body.rows, **dict(options)), body.rows)
 
     @app.post("/neighbors", response_model=Answer)
     async def neighbors(body: Cases, options: Annotated[Listing, Query()]) -> Response:
         """The most similar past cases of each row: exactly `k`, or else all that have a say."""
         return await desk.answer(
-            "neighbors", lambda: memory().neighbors(body.rows, options.k, by_field=options.by_field), len(body.rows)
+            "neighbors", lambda: memory().neighbors(body.rows, options.k, by_field=options.by_field), body.rows
         )
 
     @app.post("/explain", response_model=Answer)
@@ -55,7 +55,7 @@ def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
         """For each of up to 20 rows: `sentences`, a `table` of it beside its `peers`, and its `neighbors`."""
         if len(body.rows) > MOST_EXPLAINED:
             raise NearkinError(f"rows: at most {MOST_EXPLAINED} can be explained at a time.")
-        return await desk.answer("explain", lambda: _explained(memory(), body.rows, options.peers), len(body.rows))
+        return await desk.answer("explain", lambda: _explained(memory(), body.rows, options.peers), body.rows)
 
     @app.post("/cases")
     async def add_cases(body: Cases, key: Key = None) -> Written:

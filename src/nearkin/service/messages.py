@@ -34,12 +34,9 @@ def _checked_value(value: Any) -> Any:
 
 
 def _checked_id(value: Any) -> Any:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, str | int | float)
-        or not 0 < len(str(value).strip()) <= LONGEST_ID
-    ):
-        raise ValueError(f"must be a number, or a text of 1 to {LONGEST_ID} characters")
+    value = int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+    if isinstance(value, bool) or not isinstance(value, str | int) or not 0 < len(str(value).strip()) <= LONGEST_ID:
+        raise ValueError(f"must be a whole number, or a text of 1 to {LONGEST_ID} characters")
     return _checked_value(value)
 
 
@@ -103,6 +100,7 @@ class Written(BaseModel):
 
 class Forgotten(BaseModel):
     forgotten: int = Field(description="The cases or ratings that are gone.")
+    notes: list[str] = Field([], description="Any ids that were not there, as after a retry.")
 
 
 class Problem(BaseModel):

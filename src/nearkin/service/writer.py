@@ -5,13 +5,15 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from nearkin.errors import gathering_notices
 from nearkin.service.answering import Desk
 from nearkin.service.changes import Rows
 from nearkin.service.journal import UnavailableError
 from nearkin.service.keeper import Keeper, Request
 from nearkin.service.messages import Forgotten, Written
 
-RETRY = "Rows that an earlier request had brought were taken for a retry. If they are new, send a new Idempotency-Key."
+RETRY = "Rows that an earlier request had brought were taken for a retry. "
+RETRY += "A new one needs an id of its own or, with no ids, a new Idempotency-Key."
 
 
 class Writer:
@@ -21,15 +23,19 @@ class Writer:
         self._waiting = deque[tuple[Request, Future[int]]]()
 
     async def write(self, rows: Rows, key: str | None) -> Written:
-        request, notes = await self._desk.noted("read", lambda: self.keeper.read(rows, key), len(rows))
+        request, notes = await self._desk.noted("read", lambda: self.keeper.read(rows, key), rows)
         self._waiting.append((request, outcome := Future[int]()))
         self._thread.submit(self._take_waiting)
         added = await asyncio.wrap_future(outcome)
-        notes += [RETRY] * (added < len(rows) and key is None)
+        notes += [RETRY] * (added < len(rows))
         return Written(added=added, repeated=len(rows) - added, notes=notes)
 
     async def forget(self, names: Sequence[object]) -> Forgotten:
-        return Forgotten(forgotten=await asyncio.wrap_future(self._thread.submit(self.keeper.forget, names)))
+        def forget() -> Forgotten:
+            with gathering_notices() as notes:
+                return Forgotten(forgotten=self.keeper.forget(names), notes=notes)
+
+        return await asyncio.wrap_future(self._thread.submit(forget))
 
     def close(self) -> None:
         self._thread.shutdown()

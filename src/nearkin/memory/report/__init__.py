@@ -9,14 +9,15 @@ from nearkin.memory.evaluation import own_losses_by_k, try_on
 from nearkin.memory.explanation import pick_row
 from nearkin.memory.history import History
 from nearkin.memory.model import Model
-from nearkin.memory.quality import Quality
-from nearkin.memory.questions import HIDDEN, Questions
+from nearkin.memory.quality import ENOUGH_TO_WARN, Quality
+from nearkin.memory.questions import Questions
 from nearkin.memory.report import drivers, peers, verdict
 from nearkin.reports import Report, Section
 from nearkin.tables import Reading, Table
 from nearkin.threads import one_blas_thread
 
 MOST_CASES = 20
+HIDDEN_LEAK = "A hidden column alone predicts the target almost perfectly, which looks like a leak."
 
 
 @dataclass(frozen=True)
@@ -37,16 +38,14 @@ def report(model: Model, contents: Contents) -> Report:
     trial = None if contents.test is None else try_on(model, contents.test)
     quality = trial.quality if trial else model.quality or Quality()
     losses = trial.losses_by_k() if trial else own_losses_by_k(model) if quality.rows else {}
-    judged = (
-        "cases of a separate test"
-        if trial
-        else f"{'of the latest' if quality.are_latest else 'past'} cases, which were held out while learning"
-    )
+    kind = "test case" if trial else "recent case" if quality.are_latest else "past case"
+    judged = counted(quality.rows, kind) + ", held out while learning" * (not trial)
     lead = [
         f"Each answer comes from the most similar of {counted(len(history), 'past case')}, "
         f"compared on {counted(len(history.compared), 'field')}."
     ]
-    lead += [f"The figures are from {quality.rows:,} {judged}."] * bool(quality.rows)
+    lead += [f"The figures are from {judged}."] * bool(quality.rows)
+    lead += ["Cases have been added or forgotten since."] * quality.is_dated
     lead += [f"This page hides {counted(len(hidden), 'column')}."] * bool(hidden)
     sections = [
         verdict.section(history, quality),
@@ -55,8 +54,11 @@ def report(model: Model, contents: Contents) -> Report:
         drivers.method_section(model, hidden, losses, is_tested=trial is not None),
     ]
     warnings = list(dict.fromkeys([*quality.warnings, *(model.quality.warnings if model.quality else ())]))
+    warnings += [f"With only {counted(quality.rows, 'case')} to judge by, the figures are rough."] * (
+        0 < quality.rows < ENOUGH_TO_WARN
+    )
     for name in {*hidden, *(field.name for field in history.fields if not field.is_outside(hidden))}:
-        warnings = [warning.replace(quote(name), f"({HIDDEN})") for warning in warnings]
+        warnings = [HIDDEN_LEAK if quote(name) in warning else warning for warning in warnings]
     subject = f"Predicting {history.target.name}" if history.target else "Similar cases"
     return Report(
         subject, verdict.headline(history, quality), lead, verdict.figures(history, quality), sections, warnings

@@ -10,13 +10,14 @@ from nearkin.fields.date import FittedDate
 from nearkin.learning.effects import MOST_LOGISTIC
 from nearkin.memory.metrics import show
 from nearkin.memory.model import Model
-from nearkin.memory.patterns import Effect, effects_of
+from nearkin.memory.patterns import Effect, effects_of, has_common_values
 from nearkin.memory.report.verdict import claim
 from nearkin.memory.summary import describe_columns
 from nearkin.reports import Chart, Section, Table, charts
 from nearkin.reports.charts import Along
 
 MOST_EFFECTS, MOST_WEIGHTS = 6, 12
+WEIGHTY = 0.1  # of all weights
 EFFECT_HEIGHT = 190
 
 
@@ -24,20 +25,35 @@ def effects_section(model: Model, hidden: frozenset[str]) -> Section:
     history = model.history
     if history.target is None:
         return Section("", [])
-    output = (
-        history.positive
-        if history.positive is not None or not history.classes
-        else int(model.reasoner.base_rates.argmax())
-    )
-    effects = [one for one in effects_of(model, output or 0) if one.field.is_outside(hidden)][:MOST_EFFECTS]
+    is_given = history.positive is not None or not history.classes
+    output = history.positive or 0 if is_given else int(model.reasoner.base_rates.argmax())
+    strongest = [one for one in effects_of(model, output) if one.field.is_outside(hidden)][:MOST_EFFECTS]
+    effects = [one for one in strongest if len(one.at) > 1]
     reach = 1.1 * max((abs(value) for one in effects for value in one.effects), default=0)
-    what = f"the chance that {claim(history, output)}" if history.classes else history.target.name
-    unit = "log odds" if 0 < len(history.classes) <= MOST_LOGISTIC else "standard deviations"
-    lead = (
-        f"How each field moves the answer when the others stay the same, in {unit}. "
-        "These are patterns in the past cases, and need not be causes."
+    what = f"the chance that {claim(history, history.classes[output])}" if history.classes else history.target.name
+    lead = [f"How each field moves the answer when the others stay the same, in {_unit(model)}."]
+    lead.append("These are patterns in the past cases, and need not be causes.")
+    weights, drawn = model.reasoner.distance.weights, [one.field for one in effects]
+    weighty = [field for field in history.compared if weights[field.name] >= WEIGHTY * sum(weights.values())]
+    undrawn = [field for field in weighty if not (has_common_values(field) or isinstance(field, FittedAmount))]
+    others = dict.fromkeys(
+        field.name
+        for field in (*undrawn, *(one.field for one in strongest))
+        if field not in drawn and field.is_outside(hidden)
     )
-    return Section(f"What raises and lowers {what}?", [_effect(one, (-reach, reach)) for one in effects], lead)
+    lead += [f"What also matters much, but has no chart: {', '.join(others)}."] * bool(others)
+    return Section(
+        f"What raises and lowers {what}?", [_effect(one, (-reach, reach)) for one in effects], " ".join(lead)
+    )
+
+
+def _unit(model: Model) -> str:
+    adjustment = model.reasoner.distance.adjustment
+    if model.history.classes:
+        return "log odds" if len(model.history.classes) <= MOST_LOGISTIC else "standard deviations"
+    return "standard deviations" + (
+        " (of it or of its log)" if adjustment is None else " of its log" * adjustment.in_logs
+    )
 
 
 def method_section(model: Model, hidden: frozenset[str], losses: dict[int, float], *, is_tested: bool) -> Section:
@@ -61,16 +77,17 @@ def method_section(model: Model, hidden: frozenset[str], losses: dict[int, float
             is_sortable=True,
         )
     )
-    settings = f"distance {method.distance}, combine {method.combine}"
-    lead = f"An answer draws on the nearest {counted(method.k, 'case')} ({settings})."
+    source = "were learned from the outcomes" if method.distance == "learned" else "were set, and not learned"
+    lead = f"An answer draws on the nearest {counted(method.k, 'case')}. The weights {source}."
     return Section("Which cases count as similar?", blocks, lead)
 
 
 def _effect(effect: Effect, span: tuple[float, float]) -> Chart:
     field, sizes = effect.field, Along("Effect", effect.effects, span=span)
-    if not isinstance(field, FittedAmount):
-        return Chart(field.name, charts.bars(cast(list[str], effect.at), sizes, height=EFFECT_HEIGHT))
-    amounts = cast(list[float], effect.at)
+    if not isinstance(field, FittedAmount) or isinstance(effect.at[0], str):
+        svg = charts.bars(cast(list[str], effect.at), sizes, height=max(EFFECT_HEIGHT, 17 * len(effect.at) + 50))
+        return Chart(field.name, svg, f"Not shown: {counted(effect.left_out, 'rarer value')}." * bool(effect.left_out))
+    amounts = effect.at
     svg = charts.curve(
         Along(None, amounts, scale="utc" if isinstance(field, FittedDate) else "linear"),
         sizes,

@@ -8,18 +8,20 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Integers
+from nearkin.arrays import Floats, Integers
 from nearkin.fields.amount import FittedAmount
 from nearkin.fields.date import FittedDate
 from nearkin.fields.field import Fitted
 from nearkin.fields.place import FittedPlace
 from nearkin.memory.explanation import case_name, explain, outcome_texts
+from nearkin.memory.history import History
 from nearkin.memory.neighbors import Lines, find_lines
-from nearkin.memory.patterns import has_common_values, usual_of
+from nearkin.memory.patterns import SAMPLE, commonest_share, has_common_values, in_order, usual_of
 from nearkin.memory.questions import Questions
 from nearkin.memory.wording import name_of
 from nearkin.reports import Chart, Section, Table, Text, charts
 from nearkin.reports.charts import COLORS, Along
+from nearkin.tables.joining import join
 
 IN_TABLE, IN_CHART = 3, 25
 MOST_LEVELS = 6
@@ -41,8 +43,17 @@ def section(questions: Questions, row: int) -> Section:
     if not len(voters.rows):
         return Section(title, [Text(explanation.sentences)])
     table, fields = explanation.table, {field.name: field for field in question.shown}
-    for place, heading, rows in (2, "its neighbors", voters.rows), (3, "all past cases", None):
-        usual = [usual_of(history, fields[one], rows) if one in fields else None for one in table["field"]]
+    cases = question.model.reasoner.cases
+    for place, heading, rows in (
+        (2, "its neighbors", voters.rows),
+        (3, "all past cases", cases.drawn(history.groups, SAMPLE)),
+    ):
+        usual = [
+            usual_of(fields[one], history.values(fields[one])[rows]) if one in fields else None
+            for one in table["field"]
+        ]
+        if history.target:
+            usual[0] = _usual_outcome(history, cases.outcomes[rows])
         table = table.insert_column(place, pl.Series(heading + " " * (heading in table), usual, pl.String))
     caption = (
         "A group shows its median, or its commonest value. Then come the nearest cases, and the closest on each side."
@@ -54,6 +65,14 @@ def section(questions: Questions, row: int) -> Section:
         Table("Beside its peers", table, caption=caption, marked=1),
     )
     return Section(title, blocks)
+
+
+def _usual_outcome(history: History, outcomes: Floats) -> str | None:
+    if history.positive is not None:
+        return f"{history.classes[history.positive]} ({(outcomes == history.positive).mean():.0%})"
+    if history.classes:
+        return commonest_share(pl.Series(outcome_texts(history, outcomes)))
+    return outcome_texts(history, np.median(outcomes, keepdims=True))[0]
 
 
 def _place(question: Questions, name: str, lines: Lines) -> Chart:
@@ -96,7 +115,7 @@ def _sides(question: Questions, field: Fitted, rows: Integers) -> list[Side]:
             title: np.append(past.struct[part], own.struct[part]) for title, part in (("Longitude", 1), ("Latitude", 0))
         }
     elif len(set(texts)) <= MOST_LEVELS and has_common_values(field):
-        along = _leveled(field.name, texts, sorted(set(texts)))
+        along = _leveled(field.name, texts, in_order(field, join(past, own)) or sorted(set(texts)))
         *places, own_place = along.values
         scattered = np.array(places) + SCATTER * np.sin(np.arange(len(places)) * (2.4 + len(field.name)))
         return [Side(replace(along, values=scattered), own_place, said)]

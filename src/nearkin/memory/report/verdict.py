@@ -32,8 +32,9 @@ def headline(history: History, quality: Quality) -> str:
     if not quality.rows:
         return f"There are too few past cases to tell how well {history.target.name} is predicted."
     if "lift" in figures:
+        what = claim(history, quality.positive)
         return (
-            f"Acting on the top tenth reaches {quality.found[0]:.0%} of the cases where {claim(history)}, "
+            f"Acting on the top tenth reaches {quality.found[0]:.0%} of the cases where {what}, "
             f"{figures['lift']:.1f} times as many as choosing at random."
         )
     if history.codes:
@@ -52,10 +53,9 @@ def headline(history: History, quality: Quality) -> str:
     )
 
 
-def claim(history: History, output: int | None = None) -> str:
+def claim(history: History, label: str | None) -> str:
     """`left is yes`."""
     assert history.target
-    label = history.classes[history.positive or 0 if output is None else output]
     return f"{history.target.name} {'has' if history.codes else 'is'} {label}"
 
 
@@ -65,9 +65,7 @@ def figures(history: History, quality: Quality) -> list[Figure]:
         Figure(
             label,
             show(name, quality.metrics[name]),
-            f"{show(name, quality.baseline[name])} with no fields"
-            if name in quality.baseline
-            else "of actual outcomes",
+            f"{show(name, quality.baseline[name])} by guessing" if name in quality.baseline else "of actual outcomes",
         )
         for name, label in labels.items()
         if name in quality.metrics
@@ -93,7 +91,11 @@ def section(history: History, quality: Quality) -> Section:
 
 def _gains(history: History, quality: Quality) -> Chart:
     assert history.target
-    what = f"the cases where {claim(history)}" if history.classes else f"the total of {history.target.name}"
+    what = (
+        f"the cases where {claim(history, quality.positive)}"
+        if history.classes
+        else f"the total of {history.target.name}"
+    )
     chosen, found = [0, *DECILES], [0, *quality.found]
     svg = charts.curve(
         Along("Cases acted on, highest first", chosen, ".0%", span=SHARES),
@@ -107,7 +109,10 @@ def _gains(history: History, quality: Quality) -> Chart:
 
 
 def _calibration(history: History, quality: Quality) -> Chart:
-    steps, what = quality.calibration, "the answer is right" if history.positive is None else claim(history)
+    steps, what = (
+        quality.calibration,
+        "the answer is right" if quality.positive is None else claim(history, quality.positive),
+    )
     top = min(1.0, 1.15 * max(*steps["predicted"], *steps["actual"], 0.01))
     svg = charts.curve(
         Along("Predicted", steps["predicted"], "~%", span=(0, top)),
