@@ -30,7 +30,7 @@ class Contents:
 
     job: str
     settings: dict[str, Any]  # JSON, in which a value may be a frame
-    tables: dict[str, pl.DataFrame]
+    tables: dict[str, Any]  # frames; one that is written may be lazy
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def pack(contents: Contents, file: BinaryIO) -> None:
         archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1, default=refer_to))
         for name, table in tables.items():
             parquet = io.BytesIO()
-            table.write_parquet(parquet)
+            table.lazy().sink_parquet(parquet)
             archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), parquet.getbuffer())
 
 

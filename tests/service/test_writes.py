@@ -292,6 +292,7 @@ def test_a_request_is_read_again_if_the_file_changes_while_it_waits(saved, custo
     assert size_at_start(path, []) == 300
 
 
+@pytest.mark.filterwarnings("ignore:The added rows bring new")
 def test_a_write_cannot_change_the_type_of_everyones_ids_or_classes(tmp_path):
     ids = [2**60 + number for number in range(40)]
     nearkin.Memory.learn({"id": ids, "x": [0.5, 2] * 20, "y": [1, 2, 3, 4] * 10}, "y", id="id").save(tmp_path / "m.kin")

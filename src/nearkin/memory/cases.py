@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 import polars as pl
@@ -57,7 +57,7 @@ class Cases:
     ids: pl.Series | None
     masses: Floats  # how many rows of the original history each stands for in a vote
     sets: Lists | None = None  # with codes, an outcome is the number of one of these
-    numbered: tuple[pl.Series, Integers] | None = None  # `_id_numbers` of the first rows
+    numbered: tuple[pl.Series, Integers] | None = None  # the first rows' distinct ids, and each one's place there
 
     def __len__(self) -> int:
         return len(self.outcomes)
@@ -68,7 +68,7 @@ class Cases:
 
     def following(self, earlier: "Cases") -> "Cases":
         """These cases, which begin with those, without sorting their ids again."""
-        return self if self.ids is None else replace(self, numbered=earlier._id_numbers)
+        return self if self.ids is None else replace(self, numbered=(earlier._known_ids, earlier._id_numbers[1]))
 
     def shuffled(self, classes: int) -> Integers:
         """The rows in a random order that depends on neither their given order nor the classes' names."""
@@ -110,6 +110,9 @@ class Cases:
     @cached_property
     def tally(self) -> Tally:
         starts, members = self.roster.starts, self.roster.members
+        if len(self.points) == len(self) and (self.masses == 1).all():  # then most of its arrays are the same
+            outcomes, before = self.outcomes[members], starts.astype(np.float64)
+            return Tally(starts, outcomes, outcomes, np.zeros(len(self)), outcomes, before, before)
         by_outcome = members if self.ids is None else order_by(self.points.of_row, self.outcomes)
         in_order, sizes = self.outcomes[by_outcome], self.points.sizes
         sums = np.add.reduceat(in_order, starts[:-1])
@@ -125,7 +128,7 @@ class Cases:
         points = self.points.locate(queries)
         twins = (points >= 0).nonzero()[0]
         if len(twins):
-            known, keys = self._id_numbers[0], id_keys(ids[twins])
+            known, keys = self._known_ids, id_keys(ids[twins])
             numbers, beyond = (
                 known.search_sorted(keys, side).to_numpy().astype(np.int64) for side in ("left", "right")
             )
@@ -138,8 +141,8 @@ class Cases:
         first = places_in(self.roster.members)[rows]
         own = Own(self.points.of_row[rows], first, first + 1)
         if self.ids is not None:
-            known, numbers = self._id_numbers
-            named = (numbers[rows] < len(known)).nonzero()[0]
+            count, numbers = self._id_numbers
+            named = (numbers[rows] < count).nonzero()[0]
             self._mark(own, named, own.point[named], numbers[rows[named]])
         return own
 
@@ -149,19 +152,33 @@ class Cases:
         own.point[queries] = points
 
     @cached_property
-    def _id_numbers(self) -> tuple[pl.Series, Integers]:
-        """The distinct ids in order, and each row's place among them. A blank's is past the end."""
+    def _id_numbers(self) -> tuple[int, Integers]:
+        """How many distinct ids there are, and each row's place among them. A blank's is past the end."""
         assert self.ids is not None
-        if self.numbered is not None:
-            known, numbers = self.numbered
-            keys = id_keys(self.ids[len(numbers) :])
-            new = keys.filter(places_among(known, keys) == len(known)).drop_nulls().unique().sort()
-            numbers = numbers + known.search_sorted(new).to_numpy().searchsorted(numbers, "right")
-            known = known.to_frame().merge_sorted(new.to_frame(known.name), known.name).to_series().rechunk()
-            return known, np.append(numbers, places_among(known, keys))
-        keys = id_keys(self.ids)
-        known = keys.drop_nulls().unique().sort()
-        return known, (keys.rank("dense").cast(pl.Int64) - 1).fill_null(len(known)).to_numpy()
+        if self.numbered is None:
+            ranks = id_keys(self.ids).rank("dense").cast(pl.Int64)
+            count = cast(int, ranks.max() or 0)
+            return count, (ranks - 1).fill_null(count).to_numpy()
+        known, numbers = self.numbered
+        places = known.search_sorted(self._new_ids).to_numpy()
+        later = places_among(self._known_ids, id_keys(self.ids[len(numbers) :]))
+        return len(self._known_ids), np.append(numbers + places.searchsorted(numbers, "right"), later)
+
+    @cached_property
+    def _known_ids(self) -> pl.Series:
+        """The distinct ids in order. They take much room, and only a twin or an added row needs them."""
+        assert self.ids is not None
+        if self.numbered is None:
+            return id_keys(self.ids).drop_nulls().unique().sort()
+        known = self.numbered[0]
+        return known.to_frame().merge_sorted(self._new_ids.to_frame(known.name), known.name).to_series().rechunk()
+
+    @cached_property
+    def _new_ids(self) -> pl.Series:
+        assert self.ids is not None and self.numbered is not None  # noqa: PT018
+        known, numbers = self.numbered
+        keys = id_keys(self.ids[len(numbers) :])
+        return keys.filter(places_among(known, keys) == len(known)).drop_nulls().unique().sort()
 
     @cached_property
     def _member_keys(self) -> Integers:

@@ -148,5 +148,5 @@ def _side_by_side(question: Questions, name: str, closest: list[Lines]) -> pl.Da
     add(name, ["?"] * len(outcome) + [field.texts(cells.values)[0] for field, cells in pairs])
     for line in closest:
         shown = outcome_texts(history, reasoner.cases.outcomes[line.rows]) if outcome else []
-        add(name_of(question, line), shown + [field.texts(history.values(field)[line.rows])[0] for field, _ in pairs])
+        add(name_of(question, line), shown + [field.texts(history.values(field, line.rows))[0] for field, _ in pairs])
     return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))

@@ -7,14 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from nearkin.arrays import Floats, Integers, starts_of
 from nearkin.errors import NearkinError, notify, quote_some
 from nearkin.fields import kinds
+from nearkin.fields.category import FittedCategory
 from nearkin.fields.field import Fitted
 from nearkin.fields.guards import FittedGuard
 from nearkin.memory.cases import Cases
 from nearkin.memory.distances import coordinates_of
+from nearkin.memory.learned import Distance
 from nearkin.memory.targets import Classes, Codes, Target, restore_target
 from nearkin.search import Guard, Points
 from nearkin.tables import Opening, Reading, ReadingOptions
@@ -22,6 +25,9 @@ from nearkin.tables.joining import join, join_all, plain
 from nearkin.tables.labels import as_text, id_keys
 
 ROW, ID, OUTCOME, MASS, FIELD = "row", "id", "outcome", "mass", "field."
+ALL = slice(None)
+STRIP = 2**18  # rows
+LONG = 2_000_000  # rows, from which memory counts for more than simplicity
 
 
 def stored_name(field: Fitted) -> str:
@@ -63,8 +69,20 @@ class History:
         """What results call each row: its id, or else its number."""
         return self.rows[ROW if self.id is None else ID].rechunk()
 
-    def values(self, field: Fitted) -> pl.Series:
-        return self.rows[stored_name(field)]
+    def values(self, field: Fitted, rows: Integers | slice = ALL) -> pl.Series:
+        cells = self.rows[stored_name(field)]
+        return plain(cells if rows is ALL else cells[rows])
+
+    def compact(self) -> Self:
+        """A long history keeps each category's text once, and not in every row."""
+        if len(self) <= LONG:
+            return self
+        labels = {stored_name(field): field.labels for field in self.fields if isinstance(field, FittedCategory)}
+        labels |= {OUTCOME: self.target.labels} if isinstance(self.target, Classes) else {}
+        kinds = {
+            name: pl.Enum(list(one.by_spelling)) for name, one in labels.items() if self.rows[name].dtype == pl.String
+        }
+        return replace(self, rows=pl.DataFrame([cells.cast(kinds.get(cells.name, cells.dtype)) for cells in self.rows]))
 
     @cached_property
     def compared(self) -> list[Fitted]:
@@ -89,7 +107,7 @@ class History:
         added[ROW] += pl.Series(firsts[:-1].repeat([len(addition.columns[ROW]) for addition in additions]))
         rows = pl.DataFrame({old.name: join(old, added[old.name]) for old in self.rows})
         fields = tuple(
-            field if field.covers(added[stored_name(field)]) else field.covering(rows[stored_name(field)])
+            field if field.covers(added[stored_name(field)]) else field.covering(plain(rows[stored_name(field)]))
             for field in self.fields
         )
         target = self.target and self.target.extended(rows[OUTCOME], len(self))
@@ -123,7 +141,7 @@ class History:
     def with_fields(self, kept: Sequence[Fitted], reasons: Mapping[str, str]) -> Self:
         """This history with its other fields set aside."""
         gone = {stored_name(field): field for field in self.fields if field.name in reasons}
-        dropped = {field.name: field.covering(self.values(field).head(0)).declaration() for field in gone.values()}
+        dropped = {field.name: field.covering(self.values(field, slice(0))).declaration() for field in gone.values()}
         rows = pl.DataFrame([cells for cells in self.rows if cells.name not in gone])
         return replace(
             self,
@@ -138,10 +156,21 @@ class History:
         order = rows.argsort()
         return self.holding(self.rows[rows[order]].with_columns(pl.Series(MASS, masses[order])))
 
-    def coordinates(self, rows: Integers | None = None) -> Floats:
+    def coordinates(self, rows: Integers | slice = ALL) -> Floats:
         """The fields' own coordinates for some rows, or for all."""
-        values = [self.values(field) if rows is None else self.values(field)[rows] for field in self.fields]
-        return coordinates_of(self.fields, values, len(self) if rows is None else len(rows))
+        count = len(range(len(self))[rows] if isinstance(rows, slice) else rows)
+        return coordinates_of(self.fields, [self.values(field, rows) for field in self.fields], count)
+
+    def placed(self, distance: Distance) -> Floats:
+        """All rows in the coordinates of a distance, with their own held only a strip at a time."""
+        first = distance.place(self.coordinates(slice(STRIP)))
+        if len(self) <= STRIP:
+            return first
+        placed = np.empty((len(self), first.shape[1]))
+        for start in range(0, len(self), STRIP):
+            strip = slice(start, start + STRIP)
+            placed[strip] = distance.place(self.coordinates(strip)) if start else first
+        return placed
 
     def cases(self, points: Points) -> Cases:
         outcomes = self.target.outcomes(self.rows[OUTCOME]) if self.target else np.zeros(len(self))
@@ -173,7 +202,7 @@ class History:
         return self.target.positive if isinstance(self.target, Classes) else None
 
     def holding(self, rows: pl.DataFrame) -> Self:
-        fields = tuple(field.covering(rows[stored_name(field)]) for field in self.fields)
+        fields = tuple(field.covering(plain(rows[stored_name(field)])) for field in self.fields)
         return replace(self, rows=rows, fields=fields, target=self.target and self.target.covering(rows[OUTCOME]))
 
     def settings(self) -> dict[str, Any]:
@@ -188,8 +217,9 @@ class History:
             "rows_read": self.rows_read,
         }
 
-    def stored_rows(self) -> pl.DataFrame:
-        return self.rows.with_columns(map(plain, self.rows))
+    def stored_rows(self) -> pl.LazyFrame:
+        """With text in place of any dictionary type, whose list of values would outlive a row."""
+        return self.rows.lazy().with_columns((cs.categorical() | cs.enum()).cast(pl.String))
 
     @classmethod
     def restore(cls, settings: dict[str, Any], rows: pl.DataFrame) -> Self:

@@ -93,7 +93,7 @@ def first_history(table: Table, brief: Brief, distance: str | None, reading: Rea
         {},
         reading,
         len(table),
-    )
+    ).compact()
 
 
 def read_addition(history: History, table: Table, *, is_strict: bool = False) -> Addition:
@@ -123,8 +123,8 @@ def read_addition(history: History, table: Table, *, is_strict: bool = False) ->
 
 def _check_type(old: pl.Series, new: pl.Series, column: str) -> None:
     """One value of another type would change how all the others come back."""
-    kind = join(old.head(1), new).dtype
-    if kind != plain(old.head(1)).dtype and not kind.is_integer():
+    old = plain(old.head(1))
+    if (kind := join(old, new).dtype) != old.dtype and not kind.is_integer():
         raise NearkinError(
             f"{column} must be of the same type as {quote(old[0])}, and {quote_some(new.head(3))} is not."
         )
@@ -155,9 +155,13 @@ def read_fields(history: History, table: Table) -> list[Cells]:
     columns, time = [], history.guard(Guard.TIME)
     for field in history.fields:
         if isinstance(field, FittedGuard) and table.find(field.column) is None:
-            columns.append(field.unknown(table, history.values(field).dtype))
+            columns.append(field.unknown(table, history.values(field, slice(0)).dtype))
         elif time and field.sources == time.sources and isinstance(field, FittedAmount):
-            cells = field.read(table) if table.find(time.column) else Cells(history.values(field).clear(len(table)))
+            cells = (
+                field.read(table)
+                if table.find(time.column)
+                else Cells(history.values(field, slice(0)).clear(len(table)))
+            )
             past = history.values(field) if history.latest is None else history.latest
             columns.append(Cells(_or_latest(cells.values, past)))  # the guard has the note
         else:

@@ -47,7 +47,7 @@ class Model:
             cases = history.cases(index.points).following(before.cases)
             reasoner = Reasoner(cases, distance, before.method, len(history.classes), index)
         else:  # a new category has moved the others' codes
-            reasoner = _reasoner(history, distance.place(history.coordinates()), distance, before.method)
+            reasoner = reasoner_of(history, distance, before.method)
         return replace(self, history=history, reasoner=reasoner)._dated()
 
     def lessened(self, history: History) -> Self:
@@ -55,9 +55,10 @@ class Model:
 
     def holding(self, history: History) -> Self:
         """This model for a history that has lost rows, with no trace of what only they held."""
-        coordinates = history.coordinates()
-        distance = self.reasoner.distance.covering(history.fields, history.classes).without_traces(coordinates)
-        reasoner = _reasoner(history, distance.place(coordinates), distance, self.reasoner.method)
+        distance = self.reasoner.distance.covering(history.fields, history.classes).without_traces(
+            history.coordinates()
+        )
+        reasoner = reasoner_of(history, distance, self.reasoner.method)
         quality = self.quality and self.quality.about(history.classes)
         return replace(self, history=history, reasoner=reasoner, quality=quality)
 
@@ -76,13 +77,13 @@ class Model:
 
     @classmethod
     def restore(cls, settings: dict[str, Any], rows: pl.DataFrame) -> Self:
-        history, method = History.restore(settings, rows), Method(**settings["method"])
+        history, method = History.restore(settings, rows).compact(), Method(**settings["method"])
         distance: Distance = PlainDistance(method.distance, history.fields)
         if method.distance == LearnedDistance.name:
             distance = LearnedDistance.restore(settings["learned"], history.fields, history.classes)
         return cls(
             history,
-            _reasoner(history, distance.place(history.coordinates()), distance, method),
+            reasoner_of(history, distance, method),
             Wishes(**settings["wishes"]),
             tuple(settings["chosen"]),
             Precedents(**settings["precedents"]),
@@ -102,5 +103,7 @@ class Model:
             notify(f"The memory already had {rows} of these, by id and fields. Both copies now vote.")
 
 
-def _reasoner(history: History, placed: Floats, distance: Distance, method: Method) -> Reasoner:
-    return Reasoner(history.cases(Points.of(placed)), distance, method, len(history.classes))
+def reasoner_of(history: History, distance: Distance, method: Method) -> Reasoner:
+    return Reasoner(
+        history.cases(Points.of(history.placed(distance), reusing=True)), distance, method, len(history.classes)
+    )

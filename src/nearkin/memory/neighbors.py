@@ -92,7 +92,7 @@ def kilometers(questions: Questions, lines: Lines) -> dict[str, Floats]:
     """For each place, how far away each line's neighbor lies."""
     history = questions.model.history
     return {
-        field.name: field.kilometers(questions.values(field)[lines.asked], history.values(field)[lines.rows])
+        field.name: field.kilometers(questions.values(field)[lines.asked], history.values(field, lines.rows))
         for field in questions.shown
         if isinstance(field, FittedPlace)
     }
@@ -102,7 +102,7 @@ def shared_words(questions: Questions, field: FittedText, lines: Lines, *, poole
     """The words that most tie each line's row to its neighbor; or `pooled`, each row to all of its own."""
     these, novel = questions.coordinate(field), questions.queries.novel
     rows, places = np.unique(lines.rows, return_inverse=True)
-    those = field.coordinates(questions.model.history.values(field)[rows])[0][places]
+    those = field.coordinates(questions.model.history.values(field, rows))[0][places]
     if pooled:
         starts = starts_of(np.bincount(lines.asked, minlength=len(questions)))
         return field.shared_words(novel, starts, these, those, lines.weights)

@@ -32,11 +32,11 @@ def describe_inputs(history: History) -> pl.DataFrame:
     """A row for each column that a question reads."""
     rows: dict[str, tuple[object, ...]] = {}
     for field in history.fields:
-        values, usual, choices = history.values(field), None, []
+        values, usual, choices = history.values(field, slice(0, None, -(-len(history) // SAMPLE))), None, []
         if isinstance(field, FittedAmount):
             usual = field.texts(middle(values))[0]
         elif has_common_values(field):
-            choices = commonest(field.texts(_sample(values)), 1)["text"].head(CHOICES).to_list()
+            choices = commonest(field.texts(values), 1)["text"].head(CHOICES).to_list()
             usual = choices[0] if choices else None
         usuals: list[str | None] = [usual if len(field.sources) == 1 else None] * len(field.sources)
         if isinstance(field, FittedPlace) and not field.atlas:
@@ -66,7 +66,7 @@ def effects_of(model: Model, output: int) -> list[Effect]:
     by_field = add_by_owner(parts, owners_of_columns(history.fields), [field.name for field in history.fields])
     fields = sorted(history.compared, key=lambda field: -by_field[field.name].std())
     return [
-        _effect(field, history.values(field)[rows], by_field[field.name])
+        _effect(field, history.values(field, rows), by_field[field.name])
         for field in fields
         if np.ptp(by_field[field.name]) > 1e-9
     ]
@@ -107,10 +107,6 @@ def commonest(texts: pl.Series, least: int = metrics.LEAST_IN_GROUP) -> pl.DataF
     """Each `text` that enough rows have, with its `count`."""
     counts = texts.alias("text").drop_nulls().value_counts().filter(pl.col("count") >= least)
     return counts.sort("count", "text", descending=[True, False])
-
-
-def _sample(values: pl.Series) -> pl.Series:
-    return values.gather_every(-(-len(values) // SAMPLE))
 
 
 def _effect(field: Fitted, values: pl.Series, effects: Floats) -> Effect:

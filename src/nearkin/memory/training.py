@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from nearkin.arrays import Integers, places_in
 from nearkin.errors import quote
@@ -10,11 +11,11 @@ from nearkin.fields.prose import FittedProse
 from nearkin.memory.calibration import Misses, Precedents
 from nearkin.memory.cases import Cases
 from nearkin.memory.folds import MOST_JUDGED, Fold, make_folds
-from nearkin.memory.history import History
+from nearkin.memory.history import LONG, OUTCOME, ROW, History
 from nearkin.memory.judging import Verdict, judge
 from nearkin.memory.learned import is_all_prose
 from nearkin.memory.method import Wishes
-from nearkin.memory.model import Model
+from nearkin.memory.model import Model, reasoner_of
 from nearkin.memory.quality import Quality
 from nearkin.memory.reasoner import Answers, Reasoner
 from nearkin.memory.recipe import Draft, Recipe
@@ -32,6 +33,8 @@ LEAST_FOR_LEAKS = 30
 def train(history: History, wishes: Wishes) -> Model:
     wishes.check_against(history)
     recipe, thins = Recipe(history, wishes), wishes.balance or wishes.size(len(history)) < len(history)
+    if len(history) > LONG and not thins:
+        return _train_on_a_sample(history, wishes)
     folds = make_folds(recipe.order, recipe.guarded(Guard.TIME), recipe.guarded(Guard.ENTITY)) if history.target else []
     drafts, held_out, of_whole = [], [], []
     for learned, judged in folds:
@@ -64,6 +67,32 @@ def train(history: History, wishes: Wishes) -> Model:
         return Model(history, replace(reasoner, cases=history.cases(points), built=index), *rest)
     history = history.thinned(rows, reasoner.cases.masses)
     return Model(history, reasoner, *rest).holding(history)
+
+
+def _train_on_a_sample(history: History, wishes: Wishes) -> Model:
+    """Learning copies its rows several times, and more of them would teach it nothing. All become neighbors."""
+    rows = _sample_of(history, LONG // 2)
+    taught = train(replace(history, rows=history.rows[rows]), wishes)
+    history = replace(
+        taught.history, rows=history.rows.drop(set(history.rows.columns) - set(taught.history.rows.columns))
+    )
+    distance, method = taught.reasoner.distance, taught.reasoner.method
+    chosen, misses, routing, quality = taught.chosen, taught.misses, taught.routing, taught.quality
+    del taught
+    reasoner = reasoner_of(history, distance, method)
+    return Model(history, reasoner, wishes, chosen, Precedents.of(reasoner, rows), misses, routing, quality)
+
+
+def _sample_of(history: History, count: int) -> Integers:
+    """Rows in a random order that goes by their contents alone, with at least one of each class or code."""
+    contents = history.rows.drop(ROW, OUTCOME, strict=False).hash_rows()
+    turns = contents.to_frame("key").select(pl.struct("key", turn=pl.int_range(pl.len()).over("key")).hash())
+    order = turns.to_series().arg_sort().to_numpy().astype(np.int64)
+    if not history.classes:
+        return order[:count]
+    outcomes = history.rows[OUTCOME].alias("outcome").to_frame()[order].with_row_index("place")
+    firsts = (outcomes.explode("outcome") if history.codes else outcomes).unique("outcome", keep="first")["place"]
+    return order[np.union1d(np.arange(count), firsts)]
 
 
 def _prose_among(draft: Draft) -> tuple[bool, bool]:

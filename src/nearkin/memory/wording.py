@@ -98,7 +98,7 @@ def case_in_words(question: Questions, side: str, line: Lines) -> str:
     differences = []
     places = {name: far[0] for name, far in kilometers(question, line).items() if not np.isnan(far[0])}
     for field in sorted(question.shown, key=lambda field: -parts[field.name][0]):
-        theirs = phrase(field, history.values(field)[line.rows])[0]
+        theirs = phrase(field, history.values(field, line.rows))[0]
         is_notable = parts[field.name][0] > NOTABLE * question.model.precedents.far
         is_plain = field.name not in places and not isinstance(field, FittedProse)
         if is_notable and is_plain and theirs != phrase(field, question.values(field))[0]:

@@ -21,7 +21,8 @@ class Points:
     of_row: Integers
 
     @classmethod
-    def of(cls, rows: Floats) -> Self:
+    def of(cls, rows: Floats, *, reusing: bool = False) -> Self:
+        """With `reusing`, the rows are not needed again, and where few repeat they are sorted in their own place."""
         is_first = np.ones(len(rows), np.bool_)
         for columns in (LEADING, None) if rows.shape[1] > 8 * LEADING else (None,):
             order = order_by(*rows.T[:columns]) if rows.size else np.arange(len(rows))
@@ -29,7 +30,11 @@ class Points:
                 break
         of_row = np.empty(len(rows), np.int64)
         of_row[order] = is_first.cumsum() - 1
-        coordinates = rows.take(order[is_first], axis=0)
+        if reusing and 2 * is_first.sum() > len(rows):
+            _rearrange(rows, order, np.empty(rows.shape[1]), is_first)
+            coordinates = rows[: is_first.sum()]
+        else:
+            coordinates = rows.take(order[is_first], axis=0)
         return cls(coordinates, np.arange(len(coordinates)), of_row)
 
     def __len__(self) -> int:
@@ -95,6 +100,25 @@ def _mark_repeats(rows: Floats, order: Integers, is_first: Flags) -> bool:
             return False
         is_first[place] = side > 0
     return True
+
+
+@kernel
+def _rearrange(rows: Floats, order: Integers, spare: Floats, is_kept: Flags) -> None:
+    """Move the rows along each cycle of the order, which is used up; then close the gaps of those not kept."""
+    for start in range(len(rows)):
+        place = start
+        for term in range(len(spare) if order[start] != start else 0):
+            spare[term] = rows[start, term]
+        while order[place] != place:
+            source, order[place] = order[place], place
+            for term in range(len(spare)):
+                rows[place, term] = spare[term] if source == start else rows[source, term]
+            place = source
+    end = 0
+    for row in range(len(rows)):
+        for term in range(len(spare) if is_kept[row] and end < row else 0):
+            rows[end, term] = rows[row, term]
+        end += is_kept[row]
 
 
 @kernel

@@ -18,7 +18,10 @@ def plain(cells: pl.Series) -> pl.Series:
 
 def join(old: pl.Series, new: pl.Series) -> pl.Series:
     """Two columns end to end, in the first one's type where that changes no value."""
-    old, new = plain(old), plain(new)
+    if isinstance(old.dtype, pl.Enum) and as_text(new).is_in(old.dtype.categories.implode()).all():
+        new = as_text(new).cast(old.dtype)
+    else:
+        old, new = plain(old), plain(new)
     if new.dtype != old.dtype:
         if old.dtype == pl.Boolean and new.dtype == pl.String:
             fitted = (

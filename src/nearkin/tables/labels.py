@@ -129,6 +129,9 @@ class Labels:
 
     def codes(self, cells: pl.Series) -> Integers:
         """The code of each cell, or `UNSEEN`."""
+        if isinstance(cells.dtype, pl.Enum) and len(cells) > len(cells.dtype.categories):
+            by_place = np.append(self.codes(cells.dtype.categories), self.blank)
+            return by_place.take(cells.to_physical().cast(pl.Int32).fill_null(-1).to_numpy())
         text = cells if cells.dtype == pl.String else as_text(cells)
         if len(text) <= FEW_CELLS:
             return np.array([self.code(cell) for cell in text.to_list()], np.int64)

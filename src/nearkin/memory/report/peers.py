@@ -49,7 +49,7 @@ def section(questions: Questions, row: int) -> Section:
         (3, "all past cases", cases.drawn(history.groups, SAMPLE)),
     ):
         usual = [
-            usual_of(fields[one], history.values(fields[one])[rows]) if one in fields else None
+            usual_of(fields[one], history.values(fields[one], rows)) if one in fields else None
             for one in table["field"]
         ]
         if history.target:
@@ -103,7 +103,7 @@ def _place(question: Questions, name: str, lines: Lines) -> Chart:
 
 def _sides(question: Questions, field: Fitted, rows: Integers) -> list[Side]:
     """The axes that a field gives, if it has a place for all these rows and they are not all in one."""
-    past, own = question.model.history.values(field)[rows], question.values(field)
+    past, own = question.model.history.values(field, rows), question.values(field)
     texts = [*field.texts(past).fill_null("(blank)"), field.texts(own).fill_null("(blank)")[0]]
     said = [f"{field.name} {text}" for text in texts[:-1]]
     if len(set(texts)) == 1:
