@@ -48,6 +48,9 @@ def learn_and_search(past, saved):
 def histories(folder):
     heading(f"Learning, and then {QUERIES:,} predictions", "history", "learning", "a prediction", "AUC", "peak")
     costs = []
+    made_up_leavers(PART, 1).write_parquet(few := folder / "few.parquet")
+    in_a_process("benchmarks.scale", few, folder / "few.kin")  # to compile
+    load(folder / "few.kin").warm()
     for millions in 1, 10:
         past = write_parts(folder / f"past-{millions}", millions * MILLION, 1)
         _, peak, printed = in_a_process("benchmarks.scale", past, folder / f"{millions}.kin")

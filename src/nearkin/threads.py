@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator, ExitStack, contextmanager
 from contextvars import copy_context
@@ -24,6 +24,7 @@ BLOCK_SECONDS = 0.1  # long enough to hide Python's overhead, short enough to st
 FIRST_BLOCK = 2  # units of work, while their cost is unknown
 GROWTH = 16  # the most that one block may exceed the one before, in case that one was cheap by luck
 PATIENCE_SECONDS = 1.0  # shorter jobs show no progress bar
+_SCREEN = threading.Lock()
 
 
 def thread_count() -> int:
@@ -130,22 +131,35 @@ _libraries = cache(ThreadpoolController)
 one_blas_thread = _OneBlasThread()
 
 
+def counting(parts: Iterable[Part], size: Callable[[Part], int]) -> Iterator[Part]:
+    """The same parts of a long result, whose rows so far are shown."""
+    rows = 0
+    with _progress("Rows answered: {done:,}", None) as show:
+        for part in parts:
+            show(rows := rows + size(part))
+            yield part
+
+
 @contextmanager
-def _progress(label: str, units: int) -> Iterator[Callable[[int], None]]:
-    """A function that reports the units done. A bar appears on a terminal once the job proves long."""
+def _progress(label: str, units: int | None) -> Iterator[Callable[[int], None]]:
+    """A function that reports the units done. A terminal with no bar gets one once the job proves long."""
     began, bars = time.perf_counter(), list["Progress"]()
     watched = threading.current_thread() is threading.main_thread() and sys.stderr and sys.stderr.isatty()
 
     def show(done: int) -> None:
         if not watched or time.perf_counter() - began < PATIENCE_SECONDS:
             return
-        if not bars:
+        if not bars and _SCREEN.acquire(blocking=False):
             from rich.console import Console
             from rich.progress import Progress
 
-            bars.append(stack.enter_context(Progress(console=Console(stderr=True), transient=True)))
-            bars[0].add_task(label, total=units)
-        bars[0].update(bars[0].task_ids[0], completed=done)
+            stack.callback(_SCREEN.release)
+            bars.append(
+                stack.enter_context(Progress(console=Console(stderr=True), transient=True, redirect_stdout=False))
+            )
+            bars[0].add_task("", total=units)
+        for bar in bars:
+            bar.update(bar.task_ids[0], completed=done, description=label.format(done=done))
 
     with ExitStack() as stack:
         yield show

@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 from nearkin import Baskets, Memory, NearkinError, Recommender, fields
 from nearkin.cli.made_up import made_up_customers, made_up_orders, made_up_ratings
-from nearkin.cluster import Cluster
+from nearkin.cluster import Cluster, shares
 from nearkin.memory import shards
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
@@ -129,6 +129,20 @@ def test_a_sample_is_learned_once_and_the_shards_are_as_if_added(calm, tmp_path,
     found = calm.predict(memory, now, history=dask.dataframe.from_pandas(past.to_pandas(), 4), neighbors=2)
     memory.add(past[500:])
     assert_frame_equal(found, memory.predict(now, neighbors=2))
+
+
+@pytest.mark.filterwarnings("ignore::nearkin.NearkinWarning")
+def test_the_pieces_of_one_file_are_read_in_its_spelling(calm, write, monkeypatch):
+    monkeypatch.setattr(shares, "SENT_CELLS", 10)
+    past = write(
+        "day,price\n" + "".join(f"{month}/{day}/2024,{month}.{day}\n" for month in (1, 2) for day in (1, 2, 20)),
+        "past.csv",
+    )
+    memory, now = (
+        Memory.learn(past, "price", distance="sum", k=1),
+        write("day\n" + "01/02/2024\n" * 30 + "20/01/2024\n"),
+    )
+    assert calm.predict(memory, now)["prediction"].to_list() == [2.1] * 30 + [1.2]
 
 
 def as_set(frame):

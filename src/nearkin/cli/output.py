@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,9 +44,7 @@ def check_destination(out: str | None, inputs: Iterable[str]) -> None:
     for given in inputs:
         if given == out or (final.exists() and Path(given).exists() and final.samefile(given)):
             raise NearkinError(f"{out} is also an input, and would be lost. Give -o another name.")
-        if not is_url(out) and (
-            Path(given).resolve() in final.parents or fnmatch(str(final), str(Path(given).resolve()))
-        ):
+        if not is_url(out) and (Path(given).resolve() in final.parents or final.match(str(Path(given).resolve()))):
             raise NearkinError(f"{out} would become one of the parts of {given}. Give -o another name.")
     check_sink(out)
 

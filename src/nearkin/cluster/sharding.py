@@ -13,6 +13,7 @@ from nearkin.errors import NearkinError, gathering_notices, notify
 from nearkin.files import is_url
 from nearkin.memory import answering, shards
 from nearkin.memory.answering import Batch, Question
+from nearkin.memory.intake import with_spelling
 from nearkin.memory.model import Model
 from nearkin.memory.shards import Facts, Offer, Shard
 from nearkin.tables import Source, Table
@@ -66,7 +67,9 @@ def questions(
         Facts.joined(list(filter(None, parts))),
         max(shards.BATCH_NEIGHBORS // shards.needed(learned, question), 1),
     )
-    for table in (some for piece in _here(workers, source, opening) for some in piece.slices(size)):
+    for table in (
+        some for piece in _here(workers, source, opening) for some in with_spelling(learned.history, piece).slices(size)
+    ):
         offers = [workers.submit(_offer, one, question, table, facts) for one in held]
         yield _answer, saved, question, table, facts, *offers
 

@@ -1,6 +1,7 @@
 """Many rows to score, or people to recommend for: each worker has the whole model, and answers for some."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import accumulate, chain, repeat
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,9 +13,11 @@ from nearkin.cluster.workers import Saved, Workers
 from nearkin.files import replacing_folder
 from nearkin.memory import answering
 from nearkin.memory.answering import Batch, Question
+from nearkin.memory.intake import with_spelling
 from nearkin.tables import Source, Table
 from nearkin.tables.sources import Opening
 from nearkin.tables.writing import PART, check_sink, write_table
+from nearkin.threads import counting
 
 Task: TypeAlias = tuple[Any, ...]  # a function that yields batches, and its arguments
 PEOPLE = 20_000  # at most, in one task
@@ -24,7 +27,7 @@ def questions(
     workers: Workers, saved: Saved, question: Question, source: Source, opening: Opening, id: str | None
 ) -> Iterator[Task]:
     """Rows with no id go by their number, so their shares are counted first."""
-    shares = shares_of(workers, source, opening)
+    shares = shares_of(workers, source, opening, partial(with_spelling, saved.load().model.history))
     starts: Iterator[int] = repeat(0)
     first = next(shares)
     shares = chain([first], shares)
@@ -49,10 +52,11 @@ def written_there(workers: Workers, tasks: Iterable[Task], folder: Any) -> int:
     """Workers write the parts. One that is done twice gets the same name, so it is there once."""
     check_sink(folder)
     with replacing_folder(folder) as draft:
-        rows = sum(workers.results(workers.tell(_written, draft, number, *task) for number, task in enumerate(tasks)))
+        sizes = workers.results(workers.tell(_written, draft, number, *task) for number, task in enumerate(tasks))
+        rows = sum(counting(sizes, int))
         for unfinished in draft.glob(".*"):
             unfinished.unlink()
-    return int(rows)
+    return rows
 
 
 def _has(share: Any, opening: Opening, column: str | None) -> bool:

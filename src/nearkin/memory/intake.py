@@ -1,10 +1,12 @@
 """Take a table's rows into a history: leave out those that cannot serve, and read or refuse the rest."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from nearkin.arrays import Flags
-from nearkin.errors import NearkinError, counted, notify, quote, quote_some
+from nearkin.errors import NearkinError, counted, gathering_notices, notify, quote, quote_some
 from nearkin.fields.amount import FittedAmount
 from nearkin.fields.field import Fitted
 from nearkin.fields.guards import Entity, FittedGuard, Time
@@ -168,6 +170,14 @@ def read_fields(history: History, table: Table) -> list[Cells]:
             columns.append(_read(field, table))
             _report_unreadable(table, field, columns[-1])
     return columns
+
+
+def with_spelling(history: History, table: Table) -> Table:
+    """The table with its spelling settled, so that any few of its rows are read as all would be."""
+    table = replace(table, settled={}) if table.settled is None else table
+    with gathering_notices():  # those rows give them
+        read_fields(history, table)
+    return table
 
 
 def _or_latest(times: pl.Series, past: pl.Series) -> pl.Series:

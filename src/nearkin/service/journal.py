@@ -136,11 +136,12 @@ class Journal:
                 last = self._finish_fold(database)
             waiting = database.execute(sql.select(WRITES).where(self._of(WRITES)).order_by(WRITES.c.number)).all()
             self._last = waiting[-1].number if waiting else last
-            if not (whatever_changed or states & {DRAFT, CURRENT}):
-                self._refuse_other_file(OUTDATED in states, len(waiting))
-            if not states & {DRAFT, CURRENT} and not waiting:
-                self._record(database, CURRENT, fingerprint)
-            if not states & {DRAFT, CURRENT}:  # nothing says that this file has the rows of older receipts
+            if not states & {DRAFT, CURRENT}:
+                if not whatever_changed:
+                    self._refuse_other_file(OUTDATED in states, len(waiting))
+                if not waiting:  # or else it becomes current with the fold that takes them in
+                    self._record(database, CURRENT, fingerprint)
+                # Nothing says that this file has the rows of older receipts.
                 database.execute(RECEIPTS.delete().where(self._of(RECEIPTS), RECEIPTS.c.number <= last))
         return [json.loads(write.rows) for write in waiting]
 

@@ -17,6 +17,7 @@ from nearkin.files import PathLike, explained, is_url, replacing, replacing_fold
 from nearkin.tables.formulas import guard_cells
 from nearkin.tables.joining import stacked
 from nearkin.tables.labels import as_text
+from nearkin.threads import counting
 
 Frames: TypeAlias = Iterable[pl.DataFrame]  # at least one, and all with the same columns
 Writer: TypeAlias = Callable[[Frames, BinaryIO], None]
@@ -51,7 +52,7 @@ def is_folder(sink: Sink | None) -> bool:
 def write_table(result: pl.DataFrame | Frames, sink: Sink) -> int:
     """Write all rows and return how many or, on any failure, leave what was there as it was."""
     check_sink(sink)
-    frames, sizes = [result] if isinstance(result, pl.DataFrame) else result, list[int]()
+    frames, sizes = [result] if isinstance(result, pl.DataFrame) else counting(result, len), list[int]()
     if callable(sink):
         return sink(frames)
     frames = (frame for frame in frames if not sizes.append(frame.height))  # type: ignore[func-returns-value]
