@@ -97,9 +97,31 @@ def workers(folder):
     verdict("Two workers over one", f"{times[1] / times[2]:.2f}x", "1.6x", times[1] >= 1.6 * times[2])
 
 
+def overheads(folder):
+    heading(
+        "nearkin predict on few rows, as whole commands with two cores",
+        "rows",
+        "no cluster",
+        "two workers",
+        "two shards",
+    )
+    os.environ["NEARKIN_THREADS"] = "2"
+    ways = [], ["--cluster", "local"], ["--cluster", "local", "--history", folder / "past-1"]
+    for rows in 100, 20_000:
+        made_up_leavers(rows, 100).write_parquet(now := folder / "few.parquet")
+        outs = [folder / f"few-{number}.parquet" for number in range(len(ways))]
+        times = [
+            in_a_process("nearkin", "predict", folder / "1.kin", now, "-o", *pair)[0]
+            for pair in ((out, *way) for out, way in zip(outs, ways, strict=True))
+        ]
+        for out in outs[1:]:
+            assert_frame_equal(pl.read_parquet(out), pl.read_parquet(outs[0]))
+        row(f"{rows:,}", *map(duration, times))
+
+
 def main():
     with tempfile.TemporaryDirectory() as name:
-        for step in histories, streams, workers:
+        for step in histories, streams, workers, overheads:
             step(Path(name))
 
 

@@ -192,6 +192,7 @@ def test_models_render_in_a_notebook_and_text_stays_text(customers):
 def test_figures_keep_their_class_and_say_that_the_rows_have_changed(customers):
     memory = Memory.learn(customers, target="left")
     before = memory.report().headline
+    assert "where left is yes" in before
     memory.add(customers[:1].with_columns(left=pl.lit("maybe"), customer_id=pl.lit("N1")))
     assert (memory.report().headline, memory.report().lead[-1]) == (before, "Cases have been added or forgotten since.")
 
