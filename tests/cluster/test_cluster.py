@@ -182,6 +182,16 @@ def test_a_failure_on_a_worker_is_told_and_leaves_no_output(calm, customers, tmp
     assert [path.name for path in tmp_path.iterdir() if not path.name.startswith(".")] == ["parts"]
 
 
+def test_workers_parts_get_the_same_types_and_an_empty_one_decides_nothing(calm, customers, tmp_path):
+    parts, memory = in_parts(customers, tmp_path / "parts", 2), Memory.learn(customers, "left")
+    customers[300:].cast({"months": pl.Float64}).write_parquet(parts / "part-1.parquet")
+    customers.clear().write_csv(parts / "empty.csv")
+    calm.predict(memory, parts, out=tmp_path / "scores", carry="months")
+    assert_frame_equal(pl.read_parquet(tmp_path / "scores"), memory.predict(customers, carry="months"))
+    (lines := made_up_orders()).clear().write_csv(in_parts(lines, tmp_path / "orders", 2, "csv") / "empty.csv")
+    assert len(calm.baskets(tmp_path / "orders")) == lines["order"].n_unique()
+
+
 def test_the_command_starts_a_local_cluster(python, customers, tmp_path):
     (memory := Memory.learn(customers[:400], "left")).save(tmp_path / "churn.kin")
     in_parts(customers[400:], tmp_path / "parts", 3)

@@ -91,6 +91,23 @@ def test_a_result_replaces_its_like_in_one_transaction_and_nothing_else(url):
         write_table(pl.DataFrame({"id": [1]}), f"{url}#other")
 
 
+def test_a_table_that_others_depend_on_is_not_emptied_and_a_mistyped_schema_is_no_name(postgres):
+    url, tables = (
+        postgres.new_database(),
+        ["scores (id int primary key)", "calls (id int references scores on delete cascade)"],
+    )
+    run(
+        url,
+        *(f"create table {table}" for table in tables),
+        "insert into scores values (7)",
+        "insert into calls values (7)",
+    )
+    for name, message in ("scores", 'would change "calls" too'), ("salez.scores", 'no schema "salez"'):
+        with pytest.raises(NearkinError, match=message):
+            write_table(pl.DataFrame({"id": [7]}), f"{url}#{name}")
+    assert run(url, "select * from calls") == [(7,)]
+
+
 def test_reading_changes_nothing(url):
     run(url, "create table t (a int)", "insert into t values (1)")
     with pytest.raises(NearkinError, match="Cannot use the database"):

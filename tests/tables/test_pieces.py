@@ -131,15 +131,27 @@ def parts(customers, tmp_path):
         (folder := tmp_path / "parts" / f"batch={number}").mkdir(parents=True)
         part = part.select(part.columns[::-1]).rename(str.upper) if number % 3 == 1 else part
         write_table(part, folder / f"rows.{['parquet', 'csv', 'csv.gz', 'jsonl'][number % 4]}")
-    for name in "_SUCCESS", "README.md", ".draft.csv", "_log.csv":
+    for name in "_SUCCESS", ".draft.csv", "_log.csv":
         (tmp_path / "parts" / name).write_text("x")
     return tmp_path / "parts"
 
 
-@pytest.mark.parametrize("pattern", ["", "*/rows.*", "**/rows.*"])
+@pytest.mark.parametrize("pattern", ["", "*/rows.*", "**/rows.*", "batch=*"])
 def test_parts_are_one_table(parts, customers, pattern):
     expected = customers.with_columns(batch=(pl.int_range(600) // 50).cast(pl.String))
     assert_frame_equal(Opening(Reading()).table(parts / pattern).frame.cast({"bill": pl.Float64}), expected)
+
+
+def test_a_file_that_is_no_part_is_named(parts):
+    (parts / "more.csv.bz2").write_text("x")
+    with pytest.warns(match='Left out "more.csv.bz2"'):
+        assert len(Opening(Reading()).table(parts)) == 600
+
+
+def test_what_one_part_shows_of_the_spelling_holds_for_the_next(by_date, write, tmp_path):
+    write("day\n25/03/2024\n", "1.csv"), write("day\n01/02/2024\n", "2.csv")
+    by_date.predict(tmp_path / "*.csv", out=tmp_path / "out.parquet")
+    assert pl.read_parquet(tmp_path / "out.parquet")["prediction"].to_list() == [85 * 1.5, 32 * 1.5]
 
 
 def test_a_part_with_other_columns_is_named_before_any_work(parts, customers):

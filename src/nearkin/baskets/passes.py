@@ -4,6 +4,7 @@ A set that is frequent overall is frequent, by share, in at least one heap. So t
 the candidates there can be, and a second pass counts each of them everywhere.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -38,12 +39,13 @@ class Census(NamedTuple):
     counts: Integers
     products: pl.Series
     traits: dict[str, pl.Series]
+    left_out: Counter[str]
 
     @classmethod
     def of(cls, store: Store) -> Self:
         shelf, orders = store.shelf(None, None), store.orders
         traits = {name: trait.values.values for name, trait in orders.traits.items()}
-        return cls(len(shelf), shelf.labels.values, shelf.counts, orders.items.values, traits)
+        return cls(len(shelf), shelf.labels.values, shelf.counts, orders.items.values, traits, Counter(orders.left_out))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,9 @@ class Whole:
             name: Trait(Ids.of(join_all([heap.traits[name] for heap in heaps]))[0], _NOTHING)
             for name in heaps[0].traits
         }
-        orders = Orders(products, 0, _NOTHING, _NOTHING, None, None, traits, {})
+        orders = Orders(
+            products, 0, _NOTHING, _NOTHING, None, None, traits, sum((heap.left_out for heap in heaps), Counter())
+        )
         labels = Ids(entries_of(orders, None, with_virtual=True)[0])
         places = [labels.find(heap.labels) for heap in heaps]
         counts = np.bincount(np.concatenate(places), np.concatenate([heap.counts for heap in heaps]), len(labels))

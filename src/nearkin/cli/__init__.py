@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 import warnings
 from typing import Annotated
@@ -58,6 +59,7 @@ class _Discreet(io.TextIOWrapper):
 
 def main() -> None:
     """Run a command. A mistake that the user can mend ends in one short message."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
     if any(without_passwords(argument) != argument for argument in sys.argv):
         sys.stderr = _Discreet(sys.stderr.buffer, sys.stderr.encoding, "backslashreplace", line_buffering=True)
     with warnings.catch_warnings(action="always", category=NearkinWarning):

@@ -98,7 +98,7 @@ class Cluster(AbstractContextManager["Cluster"]):
             question.check_against(memory.model)
             opening = memory.model.history.opening(reading)
             if history is None:
-                tasks = spreading.questions(self._workers, saved, question, table, opening, memory.id)
+                tasks = spreading.questions(self._workers, saved, question, table, opening)
             else:
                 tasks = sharding.questions(self._workers, saved, question, table, opening, history)
             result = self._deliver(tasks, out, question.top)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from operator import getitem
 from typing import Any, NamedTuple
 
@@ -55,10 +56,11 @@ def read(
     workers: Workers, source: Source, opening: Opening, form: Form, virtual: Sequence[str], by_customer: bool
 ) -> SpreadBaskets:
     shares = list(shares_of(workers, source, opening))
-    pattern, form = next(workers.results([workers.tell(_recognize, shares[0], opening, form)]))
+    sizes = list(workers.results(workers.tell(rows_in, share) for share in shares))
+    first = next(compress(shares, sizes), shares[0])
+    pattern, form = next(workers.results([workers.tell(_recognize, first, opening, form)]))
     key = form.customer if by_customer else form.order[0] if form.order else None
-    rows = sum(workers.results(workers.tell(rows_in, share) for share in shares))
-    count = len(workers) * -(-max(rows, 1) // (HEAP_ROWS * len(workers)))
+    count = len(workers) * -(-max(sum(sizes), 1) // (HEAP_ROWS * len(workers)))
     dealt = [workers.submit(_deal, share, opening, key or None, count) for share in shares]
     heaps = [
         workers.submit(
@@ -70,6 +72,8 @@ def read(
     if not any(censuses):
         raise NearkinError(f"{pattern.name} has no {'baskets with a customer' if by_customer else 'items'}.")
     whole = Whole.of(list(filter(None, censuses)))
+    if left_out := whole.orders.left_out:
+        notify(f"Left out of the orders: {whole.orders.losses(left_out)}.")
     filled = list(
         zip((heap for heap, census in zip(heaps, censuses, strict=True) if census), whole.numbers, strict=True)
     )
@@ -111,7 +115,8 @@ def _heap(pattern: Table, form: Form, virtual: Sequence[str], by_customer: bool,
 
 def _census(heap: Heap) -> Census | None:
     for notice in heap.notices:
-        notify(notice)
+        if not notice.startswith("Left out"):  # those lines are added up, and told once
+            notify(notice)
     return Census.of(heap.store) if heap.store else None
 
 

@@ -10,28 +10,33 @@ import polars as pl
 
 from nearkin.cluster.shares import rows_in, shares_of, tables_of
 from nearkin.cluster.workers import Saved, Workers
+from nearkin.errors import gathering_notices
 from nearkin.files import replacing_folder
 from nearkin.memory import answering
 from nearkin.memory.answering import Batch, Question
 from nearkin.memory.intake import with_spelling
 from nearkin.tables import Source, Table
-from nearkin.tables.sources import Opening
-from nearkin.tables.writing import PART, check_sink, write_table
+from nearkin.tables.sources import Opening, Part
+from nearkin.tables.writing import PART, check_sink, make_alike, write_table
 from nearkin.threads import counting
 
 Task: TypeAlias = tuple[Any, ...]  # a function that yields batches, and its arguments
 PEOPLE = 20_000  # at most, in one task
 
 
-def questions(
-    workers: Workers, saved: Saved, question: Question, source: Source, opening: Opening, id: str | None
-) -> Iterator[Task]:
+def questions(workers: Workers, saved: Saved, question: Question, source: Source, opening: Opening) -> Iterator[Task]:
     """Rows with no id go by their number, so their shares are counted first."""
     shares = shares_of(workers, source, opening, partial(with_spelling, saved.load().model.history))
     starts: Iterator[int] = repeat(0)
     first = next(shares)
     shares = chain([first], shares)
-    if not isinstance(first, Table) and not next(workers.results([workers.tell(_has, first, opening, id)])):
+    if isinstance(first, Table):
+        has_ids = True  # or else it knows its first row
+    else:
+        has_ids, settled = next(workers.results([workers.tell(_looked_at, saved, first, opening)]))
+        if isinstance(first, Part):
+            first.settled.update(settled)  # which all parts share
+    if not has_ids:
         sizes = workers.results(workers.tell(rows_in, share) for share in shares_of(workers, source, opening))
         starts = accumulate(list(sizes), initial=0)
     for share, start in zip(shares, starts, strict=False):
@@ -56,11 +61,16 @@ def written_there(workers: Workers, tasks: Iterable[Task], folder: Any) -> int:
         rows = sum(counting(sizes, int))
         for unfinished in draft.glob(".*"):
             unfinished.unlink()
+        make_alike(draft)
     return rows
 
 
-def _has(share: Any, opening: Opening, column: str | None) -> bool:
-    return column is not None and next(tables_of(share, opening)).find(column) is not None
+def _looked_at(saved: Saved, share: Any, opening: Opening) -> tuple[bool, Any]:
+    """Whether the first rows have ids, and what they settle of the spelling."""
+    history = saved.load().model.history
+    with gathering_notices():
+        table = with_spelling(history, next(tables_of(share, opening)))
+    return history.id is not None and table.find(history.id) is not None, table.settled
 
 
 def _answer(saved: Saved, question: Question, share: Any, opening: Opening, first_row: int) -> Iterator[Batch]:

@@ -2,16 +2,17 @@
 
 import copy
 import logging
+import signal
 import tempfile
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
-from threading import Lock
+from threading import Lock, current_thread, main_thread
 from typing import Any
 
 import dask
@@ -24,7 +25,7 @@ from nearkin.storage import Origin
 from nearkin.threads import thread_count
 
 LOCAL = "local"
-WAIT_SECONDS = 5
+WAIT_SECONDS, RETURN_SECONDS = 5, 20
 AHEAD = 2  # tasks for each of the workers' threads; their results wait until those before them are taken
 ONE_THREAD = dict.fromkeys(("NEARKIN_THREADS", "POLARS_MAX_THREADS"), "1")
 _LOADING = Lock()
@@ -101,6 +102,7 @@ class Workers:
 
     def _taken(self, future: Any) -> Any:
         try:
+            self._wait_for(future)
             outcome, notices = future.result()
         except distributed.KilledWorker:
             raise NearkinError(
@@ -111,6 +113,17 @@ class Workers:
         self._notices.tell(notices)
         return outcome
 
+    def _wait_for(self, future: Any) -> None:
+        """Dask would wait for new workers without end."""
+        while True:
+            with suppress(TimeoutError):
+                future.exception(timeout=WAIT_SECONDS)
+                return
+            try:
+                self._client.wait_for_workers(1, RETURN_SECONDS)
+            except TimeoutError:
+                raise NearkinError(f"The cluster {self._name} has lost all its workers.") from None
+
     def _start(self) -> Any:
         """On loopback, and with keys of its own, since whoever can reach a scheduler can run code through it."""
         self._held.enter_context(
@@ -118,9 +131,10 @@ class Workers:
         )  # a model cannot be spilled
         quiet = {"silence_logs": logging.CRITICAL, "scheduler_kwargs": {"dashboard": False}}
         private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "security": True}
-        cluster = distributed.LocalCluster(
-            n_workers=thread_count(), threads_per_worker=1, env=ONE_THREAD, **quiet, **private
-        )
+        with _deaf_to_interrupts():
+            cluster = distributed.LocalCluster(
+                n_workers=thread_count(), threads_per_worker=1, env=ONE_THREAD, **quiet, **private
+            )
         return self._held.enter_context(distributed.Client(self._held.enter_context(cluster), set_as_default=False))
 
     def _join(self, address: Any) -> Any:
@@ -142,6 +156,19 @@ class Workers:
             if theirs != (ours := version("nearkin")):
                 raise NearkinError(f"Install nearkin {ours} on the worker {worker} of the cluster {self._name}.")
         return client
+
+
+@contextmanager
+def _deaf_to_interrupts() -> Iterator[None]:
+    """A terminal sends Ctrl-C to the workers too. Those that start meanwhile ignore it, and are stopped from here."""
+    if current_thread() is not main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def is_dask_frame(source: Any) -> bool:

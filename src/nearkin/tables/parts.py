@@ -1,43 +1,68 @@
 """A table that lies in several files: those in a folder, or those that a pattern matches."""
 
 import glob
-import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
 import polars as pl
 
-from nearkin.errors import NearkinError, quote_some
+from nearkin.errors import NearkinError, notify, quote_some
 from nearkin.tables.labels import fold_name
 from nearkin.tables.table import Table
 
-ENDINGS = ".parquet", ".pq", ".csv", ".tsv", ".txt", ".dat", ".jsonl", ".sav", ".zsav", ".xlsx"
+ENDINGS = (
+    ".parquet",
+    ".pq",
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".dat",
+    ".part",
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".sav",
+    ".zsav",
+    ".xlsx",
+)
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_PANDAS_INDEX = "__index_level_0__"  # pandas writes it only for a frame whose rows were filtered
 
 
 def find_parts(path: str) -> dict[str, dict[str, str | None]] | None:
     """Each file in order, with the values that its folders give it, as in `year=2026`. None for a single file."""
-    given = os.path.expanduser(path)  # noqa: PTH111
-    if Path(given).is_dir():
-        root, found = Path(given), glob.glob(os.path.join(glob.escape(given), "**"), recursive=True)  # noqa: PTH118, PTH207
-        found = [one for one in found if one.lower().removesuffix(".gz").endswith(ENDINGS)]
-    elif glob.has_magic(given) and not Path(given).exists():
-        root, found = Path(re.split(r"[*?[]", given)[0] + "_").parent, glob.glob(given, recursive=True)  # noqa: PTH207
+    given = Path(path).expanduser()
+    if given.is_dir():
+        matches = [given]
+    elif glob.has_magic(path) and not given.exists():
+        matches = [Path(match) for match in glob.glob(str(given), recursive=True) if _counts(Path(match).name)]  # noqa: PTH207
     else:
         return None
-    steps = {
-        one: Path(one).relative_to(root).parts for one in found if Path(one).is_file() and Path(one).stat().st_size
-    }
+    inside = {file for folder in filter(Path.is_dir, matches) for file in _files_in(folder)}
+    others = {file for file in inside if not file.name.lower().removesuffix(".gz").endswith(ENDINGS)} - set(matches)
     parts = sorted(
-        (one for one in steps if not any(step.startswith("_") and "=" not in step for step in steps[one])),
+        (str(file) for file in {*inside, *filter(Path.is_file, matches)} - others if file.stat().st_size),
         key=_naturally,
     )
     if not parts:
-        raise NearkinError(f"There is no table in {path}. Its parts may end in {' '.join(ENDINGS)}.")
-    return {part: _values_in(steps[part][:-1]) for part in parts}
+        raise NearkinError(f"There is no table in {path}. Its parts may end in {' '.join(ENDINGS)}, and then .gz.")
+    if others:
+        notify(f"Left out {quote_some(sorted(file.name for file in others))} in {path}, as no tables by their endings.")
+    return {part: _values_in(Path(part).parts[:-1]) for part in parts}
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for entry in folder.iterdir():
+        if _counts(entry.name):
+            yield from _files_in(entry) if entry.is_dir() else [entry]
+
+
+def _counts(name: str) -> bool:
+    """Hidden files do not, nor such as `_SUCCESS`."""
+    return not name.startswith((".", "_")) or (name.startswith("_") and "=" in name)
 
 
 def with_values(table: Table, values: dict[str, str | None]) -> Table:
@@ -47,9 +72,10 @@ def with_values(table: Table, values: dict[str, str | None]) -> Table:
 
 def check_columns(parts: Sequence[str], columns_of: Callable[[str], list[str]]) -> list[str]:
     """The first part's columns, if all parts have them, in any order and spelling."""
-    first = columns_of(parts[0])
-    for part in parts[1:]:
-        if difference := _difference(first, columns_of(part)):
+    headers = ([name for name in columns_of(part) if name != _PANDAS_INDEX] for part in parts)
+    first = next(headers)
+    for part, columns in zip(parts[1:], headers, strict=True):
+        if difference := _difference(first, columns):
             raise NearkinError(f"{part} has other columns than {parts[0]}: {difference}. Mend it, or leave it out.")
     return first
 

@@ -37,6 +37,7 @@ class Part:
     heading: Heading
     values: dict[str, str | None] = field(default_factory=dict)  # from the names of its folders
     columns: list[str] | None = None  # as the first part has them
+    settled: dict[tuple[str, str], object] = field(default_factory=dict)  # of the spelling, by all parts of a table
 
     @property
     def name(self) -> str:
@@ -56,7 +57,7 @@ class Part:
             return formats.rows_stated(self.address) or sum(map(len, self.pieces(PIECE_CELLS)))
 
     def pieces(self, cells: int | None) -> Iterator[Table]:
-        """Of about so many cells, or with None as large as they come. They share what their spelling settles."""
+        """Of about so many cells, or with None as large as they come."""
         if is_url(self.address):
             from nearkin.tables import sql
 
@@ -65,13 +66,13 @@ class Part:
             )
         else:
             tables = formats.read_file(self.address, self.reading, self.heading, cells)
-        settled, rows = dict[tuple[str, str], object](), 0
+        rows = 0
         with closing(tables):
             for table in tables:
                 table = with_values(table, self.values)
                 table = spelled_as(table, self.columns) if self.columns else table
                 name = f"{table.name} (from row {rows:,})" if rows else table.name
-                yield replace(table, name=name, settled=settled if cells else None)
+                yield replace(table, name=name, settled=self.settled if cells else None)
                 rows += len(table)
 
 
@@ -124,7 +125,8 @@ class Opening:
             return list(parts.values())
         with gathering_notices():  # they come again when the part is read
             columns = check_columns(list(parts), lambda path: next(parts[path].pieces(HEAD_CELLS)).frame.columns)
-        return [replace(part, columns=columns) for part in parts.values()]
+        settled = dict[tuple[str, str], object]()
+        return [replace(part, columns=columns, settled=settled) for part in parts.values()]
 
 
 def open_table(source: Source, reading: Reading, expected: Sequence[str] = (), *, bare: bool = False) -> Table:

@@ -10,6 +10,7 @@ from nearkin.errors import NearkinError
 from nearkin.tables.labels import as_text
 
 MAGIC = b"$FL2", b"$FL3"
+FEW_LABELS = 3
 
 
 def read_spss(data: bytes, name: str, encoding: str | None) -> tuple[pl.DataFrame, dict[str, dict[str, str]]]:
@@ -23,7 +24,7 @@ def read_spss(data: bytes, name: str, encoding: str | None) -> tuple[pl.DataFram
     columns, codes = [], {}
     for cells in map(_whole, frame):
         labels, measure = about.variable_value_labels.get(cells.name), about.variable_measure.get(cells.name)
-        if labels and _is_labeled(cells, labels, measure):
+        if labels and not cells.dtype.is_temporal() and _is_labeled(labels, measure):
             texts = dict(sorted(labels.items()))
             shown = dict(zip(as_text(pl.Series(list(texts))), texts.values(), strict=True))
             codes[cells.name] = {label: code for code, label in shown.items()} if cells.dtype.is_numeric() else {}
@@ -39,8 +40,7 @@ def _whole(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.Int64) if is_whole else cells
 
 
-def _is_labeled(cells: pl.Series, labels: Mapping[Any, str], measure: str | None) -> bool:
-    """A scale with labels only for its ends, or for a few special values, stays a number."""
-    values = cells.drop_nulls().unique().to_list()
-    labeled = sum(value in labels for value in values)
-    return bool(labeled) and (measure == "nominal" or 2 * labeled > len(values)) and not cells.dtype.is_temporal()
+def _is_labeled(labels: Mapping[Any, str], measure: str | None) -> bool:
+    """By the dictionary alone, so that all files agree. A scale with labels only for its ends stays a number."""
+    is_text = any(isinstance(code, str) for code in labels)
+    return measure == "nominal" or is_text or len(labels) > FEW_LABELS or any(code + 1 in labels for code in labels)

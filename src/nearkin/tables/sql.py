@@ -21,6 +21,9 @@ with needing("sql", "A database"):
 
 FETCHED = 50_000  # rows, as Python's objects
 _QUERY = re.compile(r"\s*(--|/\*|\(|(select|with|values|table)\b.)", re.IGNORECASE | re.DOTALL)
+_DEPENDENTS = sql.text(  # tables whose rows follow a deleted one
+    "select conrelid::regclass::text from pg_constraint where confrelid = :oid and confdeltype in ('c', 'n', 'd')"
+)
 _NATIVE = {bool, int, float, str, list, bytes}
 
 
@@ -49,9 +52,10 @@ def read(address: str) -> Iterator[pl.DataFrame]:
             result = database.execute(everything, execution_options=streaming)
         with result:
             check_distinct(names := list(result.keys()), name_of(address))
-            yield _frame(names, rows := result.fetchmany(FETCHED))
+            scales = [column[5] for column in result.cursor.description]
+            yield _frame(names, scales, rows := result.fetchmany(FETCHED))
             while len(rows) == FETCHED and (rows := result.fetchmany(FETCHED)):
-                yield _frame(names, rows)
+                yield _frame(names, scales, rows)
 
 
 def check_sink(address: str) -> None:
@@ -114,17 +118,22 @@ def _existing(database: sql.Connection, url: sql.URL, part: str) -> sql.TableCla
     return sql.table(name, schema=schema)
 
 
-def _frame(names: list[str], rows: Sequence[Sequence[Any]]) -> pl.DataFrame:
+def _frame(names: list[str], scales: list[int | None], rows: Sequence[Sequence[Any]]) -> pl.DataFrame:
     columns = zip(*rows, strict=True) if rows else [()] * len(names)
-    return pl.DataFrame({name: _column(values) for name, values in zip(names, columns, strict=True)})
+    return pl.DataFrame(
+        {name: _column(values, scale) for name, values, scale in zip(names, columns, scales, strict=True)}
+    )
 
 
-def _column(values: Sequence[Any]) -> pl.Series:
-    """SQLite may have any type in any cell. A mix of kinds becomes text, as does a type that frames lack."""
-    kinds = set(map(type, values)) - {type(None)}
-    if Decimal in kinds:
-        is_whole = all(one is None or (one.is_finite() and one.as_tuple().exponent == 0) for one in values)
-        return _column([None if one is None else int(one) if is_whole else float(one) for one in values])
+def _column(values: Sequence[Any], scale: int | None) -> pl.Series:
+    """SQLite may have any type in any cell. A mix becomes text, as does what a frame would not hold whole."""
+    kinds, known = set(map(type, values)) - {type(None)}, (one for one in values if one is not None)
+    if kinds == {Decimal} and all(abs(one) < 2**53 for one in known if one.is_finite()):
+        floats = pl.Series([None if one is None else float(one) for one in values], dtype=pl.Float64)
+        return floats.cast(pl.Int64, strict=False) if scale == 0 else floats
+    if kinds == {list}:
+        inner = {type(item) for one in known for item in one} - {type(None)}
+        kinds = kinds if len(inner) < 2 and inner <= _NATIVE - {list} else {dict}
     is_plain = all(kind in _NATIVE or kind.__module__ == "datetime" for kind in kinds)
     if is_plain and (len(kinds) < 2 or kinds == {int, float}):
         return pl.Series(values, dtype=pl.Float64 if float in kinds else None, strict=False)
@@ -137,16 +146,25 @@ def _emptied(database: sql.Connection, part: str, columns: pl.Schema) -> sql.Tab
     table = sql.Table(
         name, sql.MetaData(), *(sql.Column(one, _type(kind)) for one, kind in columns.items()), schema=schema
     )
-    inspector = sql.inspect(database)
+    inspector, longest = sql.inspect(database), database.dialect.max_identifier_length
     if not inspector.has_table(name, schema):
+        if "." in name:
+            raise NearkinError(f"The database has no schema {quote(name.partition('.')[0])}.")
         table.create(database)
-    elif (held := [column["name"] for column in inspector.get_columns(name, schema)]) == columns.names():
-        database.execute(table.delete())
-    else:
+        return table
+    held = [column["name"] for column in inspector.get_columns(name, schema)]
+    if held != [one.encode()[:longest].decode(errors="ignore") for one in columns]:
         raise NearkinError(
             f"The table {quote(part)} has other columns than this result ({quote_some(held)}), and would be lost. "
             "Drop it, or write to another."
         )
+    if database.dialect.name == "postgresql":
+        oid = cast(Any, inspector).get_table_oid(name, schema)
+        if others := database.scalars(_DEPENDENTS, {"oid": oid}).all():
+            raise NearkinError(
+                f"Emptying the table {quote(part)} would change {quote_some(others)} too. Write to another."
+            )
+    database.execute(table.delete())
     return table
 
 

@@ -43,7 +43,7 @@ class Table:
     pandas_index: Any = None
     codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column, the numbers behind its labels
     first_row: int = 0  # in a longer table, of which this is a piece
-    settled: dict[tuple[str, str], object] | None = None  # by column and option, for all pieces of one file
+    settled: dict[tuple[str, str], object] | None = None  # by column and option, for all pieces of one table
     _clues: dict[Any, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -104,7 +104,7 @@ class Table:
         return self._clues[find]  # type: ignore[no-any-return]
 
     def earlier(self, column: str, option: str) -> Any:
-        """How the file's earlier pieces spelled a column, if they showed it."""
+        """How the table's earlier pieces spelled a column, if they showed it."""
         return (self.settled or {}).get((column, option))
 
     def settle(self, column: str, option: str, choice: Choice) -> Choice:

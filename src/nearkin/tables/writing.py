@@ -96,19 +96,39 @@ def _check_folder(path: Path) -> None:
 
 
 def _alike(frames: Frames) -> Iterator[pl.DataFrame]:
-    """All in the types of the first. A column that was copied from the input can change its type between pieces."""
-    kinds = None
+    """All in the types of the first that has rows. A column that was copied from the input can change its type."""
+    kinds, frame = None, None
     for frame in frames:
-        kinds = kinds or {name: pl.String if kind == pl.Null else kind for name, kind in frame.schema.items()}
-        for cells in [cells for cells in frame if cells.dtype != kinds[cells.name]]:
-            fitted = cells.cast(kinds[cells.name], strict=False)
-            if fitted.dtype != pl.String and not as_text(fitted).equals(as_text(cells)):
-                raise NearkinError(
-                    f"Column {quote(cells.name)} is of type {fitted.dtype} at first, and then {cells.dtype}. "
-                    "Give it one type, or write a .csv file."
-                )
-            frame = frame.with_columns(fitted)
+        if len(frame):
+            kinds = kinds or {name: pl.String() if kind == pl.Null else kind for name, kind in frame.schema.items()}
+            yield frame.with_columns(
+                _fitted(cells, kinds[cells.name]) for cells in frame if cells.dtype != kinds[cells.name]
+            )
+    if kinds is None and frame is not None:
         yield frame
+
+
+def _fitted(cells: pl.Series, kind: pl.DataType) -> pl.Series:
+    fitted = as_text(cells) if kind == pl.String else cells.cast(kind, strict=False)
+    if not as_text(fitted).equals(as_text(cells)):
+        raise NearkinError(
+            f"Column {quote(cells.name)} is of type {kind} at first, and then {cells.dtype}. "
+            "Give it one type, or write a .csv file."
+        )
+    return fitted
+
+
+def make_alike(folder: Path) -> None:
+    """Give the parts that several processes wrote the same types, as one process would have."""
+    paths = sorted(folder.iterdir())
+    schemas = [pl.scan_parquet(path, glob=False, hive_partitioning=False).collect_schema() for path in paths]
+    if any(schema != schemas[0] for schema in schemas):
+        for number, frame in enumerate(_alike(pl.read_parquet(path, glob=False) for path in paths)):
+            write_table(frame, folder / f".{number}.parquet")
+        for path in paths:
+            path.unlink()
+        for path in list(folder.iterdir()):
+            path.rename(folder / PART.format(0, int(path.stem[1:])))
 
 
 def flattened(frame: pl.DataFrame) -> pl.DataFrame:
