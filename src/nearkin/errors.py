@@ -6,19 +6,16 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import islice
 from numbers import Integral
 from types import FrameType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-Step = TypeVar("Step")
-
-MOST_QUOTED, MOST_ALIKE = 5, 3
+MOST_QUOTED = 5
 LONGEST_QUOTED = 60
 MOST_LINES = 100_000_000
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_PASSWORD = re.compile(r"(\w://?[^\s:/@]*:)\S+(?=@)|([?&;](?:password|pwd)=)[^\s&;#]+", re.IGNORECASE)
+_PASSWORD = re.compile(r"(\w://?[^\s:/@]{0,99}:)\S{1,999}(?=@)|([?&;](?:password|pwd)=)[^\s&;#]+", re.IGNORECASE)
 
 
 class NearkinError(ValueError):
@@ -60,31 +57,6 @@ def notify(message: str) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith("nearkin."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, NearkinWarning, stacklevel=level)
-
-
-class Notices:
-    """Passes on the notices of many pieces of one table, but only a few of each kind."""
-
-    def __init__(self) -> None:
-        self._by_kind: dict[str, set[str]] = {}
-
-    def tell(self, messages: Iterable[str]) -> None:
-        for message in messages:
-            kind = re.sub(r'\S*\d\S*|: ".*|\(from row|s\b| ', "", message)
-            if message not in (told := self._by_kind.setdefault(kind, set())) and len(told) < MOST_ALIKE:
-                told.add(message)
-                notify(message + " Further notes like this are not shown." * (len(told) == MOST_ALIKE))
-
-    def among(self, steps: Iterable[Step]) -> Iterator[Step]:
-        """The same steps, each with its notices told."""
-        steps = iter(steps)
-        while True:
-            with gathering_notices() as messages:
-                taken = list(islice(steps, 1))
-            self.tell(messages)
-            if not taken:
-                return
-            yield taken.pop()
 
 
 @contextmanager

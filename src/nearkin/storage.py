@@ -14,9 +14,10 @@ from typing import Any, BinaryIO
 import polars as pl
 from filelock import FileLock, Timeout
 
+from nearkin.addresses import beside
 from nearkin.arrays import Numbers
 from nearkin.errors import NearkinError
-from nearkin.files import PathLike, beside, explained, replacing
+from nearkin.files import PathLike, explained, replacing
 
 FORMAT = 1
 MANIFEST = "nearkin.json"

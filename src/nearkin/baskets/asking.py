@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from nearkin.addresses import is_address, is_file
 from nearkin.baskets.forms import Form, is_one_basket
 from nearkin.baskets.intake import read_orders
 from nearkin.baskets.levels import entries_of
@@ -16,7 +17,6 @@ from nearkin.baskets.recognition import again
 from nearkin.baskets.store import Store
 from nearkin.baskets.traits import MOMENTS
 from nearkin.errors import NearkinError, gathering_notices, notify, quote, quote_some
-from nearkin.files import is_address, is_file
 from nearkin.ragged import NO_WEIGHTS, Lists
 from nearkin.tables import Reading, Table
 from nearkin.tables.ids import UNKNOWN

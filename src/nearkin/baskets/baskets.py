@@ -19,8 +19,9 @@ from nearkin.baskets.recognition import completed
 from nearkin.baskets.rules import KEEPS, USUAL_LENGTH, USUAL_TOP, Request, rules_table
 from nearkin.baskets.store import Store
 from nearkin.baskets.summary import Summary
-from nearkin.errors import NearkinError, Notices, check_choice, checked_count, counted, listed
+from nearkin.errors import NearkinError, check_choice, checked_count, counted, listed
 from nearkin.files import PathLike
+from nearkin.notices import Notices
 from nearkin.tables import Reading, ReadingOptions, Result, Source
 from nearkin.tables.writing import Sink, write_table
 

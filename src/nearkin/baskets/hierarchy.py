@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from nearkin.addresses import is_stored
 from nearkin.arrays import Numbers, order_by, places_in
 from nearkin.errors import NearkinError, counted, listed, notify, quote, quote_some
-from nearkin.files import is_stored
 from nearkin.tables import Reading, Source, Table, open_table
 from nearkin.tables.ids import UNKNOWN, Ids, as_ids, as_mapping, id_column
 from nearkin.tables.labels import Labels, as_text, blanks_of, fold_name

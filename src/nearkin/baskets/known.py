@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearkin.addresses import is_stored
 from nearkin.arrays import Flags, Floats, Numbers
 from nearkin.baskets.counting import count_sets
 from nearkin.baskets.frames import positive_rules
@@ -14,7 +15,6 @@ from nearkin.baskets.measures import P_VALUE, Rules
 from nearkin.baskets.shelf import Shelf
 from nearkin.baskets.significance import LEVEL, log_corrections
 from nearkin.errors import NearkinError, notify, quote, quote_some
-from nearkin.files import is_stored
 from nearkin.ragged import NO_WEIGHTS, Lists
 from nearkin.tables.ids import UNKNOWN, as_ids
 

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import nearkin
+from nearkin.addresses import is_address
 from nearkin.cli.cluster import joined, stream
 from nearkin.cli.options import Group, Out, Reading, Spread, with_groups
 from nearkin.cli.output import deliver, say, show_frame
 from nearkin.cli.saved import check_files, is_saved, load_as
 from nearkin.errors import NearkinError, counted
-from nearkin.files import is_address
 
 if TYPE_CHECKING:
     import polars as pl

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from nearkin.addresses import is_url
 from nearkin.errors import NearkinError, counted, harmless, without_passwords
-from nearkin.files import is_url
 
 if TYPE_CHECKING:
     import polars as pl

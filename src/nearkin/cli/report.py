@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from nearkin.addresses import is_file
 from nearkin.cli import baskets, memory, ratings
 from nearkin.cli.options import Learning, Reading, with_groups
 from nearkin.cli.output import say
 from nearkin.cli.saved import check_files, is_saved, load_as
 from nearkin.errors import NearkinError
-from nearkin.files import is_file
 
 if TYPE_CHECKING:
     from nearkin.reports import Report

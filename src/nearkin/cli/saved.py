@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import nearkin
+from nearkin.addresses import OTHER_DATABASE, OWN_DATABASE, beside
 from nearkin.cli.output import check_destination, say
 from nearkin.errors import NearkinError, counted, needing
-from nearkin.files import OTHER_DATABASE, OWN_DATABASE, beside, explained
+from nearkin.files import explained
 
 if TYPE_CHECKING:
     from nearkin.service.keeper import Keeper

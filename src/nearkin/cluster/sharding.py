@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Any
 
+from nearkin.addresses import is_url
 from nearkin.cluster.shares import rows_in, tables_of
 from nearkin.cluster.spreading import Task
 from nearkin.cluster.workers import Saved, Workers, is_dask_frame
 from nearkin.errors import NearkinError, gathering_notices, notify
-from nearkin.files import is_url
 from nearkin.memory import answering, shards
 from nearkin.memory.answering import Batch, Question
 from nearkin.memory.intake import with_spelling

@@ -30,15 +30,13 @@ def questions(workers: Workers, saved: Saved, question: Question, source: Source
     starts: Iterator[int] = repeat(0)
     first = next(shares)
     shares = chain([first], shares)
-    if isinstance(first, Table):
-        has_ids = True  # or else it knows its first row
-    else:
+    if not isinstance(first, Table):  # which is settled already, and knows its first row
         has_ids, settled = next(workers.results([workers.tell(_looked_at, saved, first, opening)]))
         if isinstance(first, Part):
-            first.settled.update(settled)  # which all parts share
-    if not has_ids:
-        sizes = workers.results(workers.tell(rows_in, share) for share in shares_of(workers, source, opening))
-        starts = accumulate(list(sizes), initial=0)
+            first.settled.update(settled)  # all parts share it
+        if not has_ids:
+            sizes = workers.results(workers.tell(rows_in, share) for share in shares_of(workers, source, opening))
+            starts = accumulate(list(sizes), initial=0)
     for share, start in zip(shares, starts, strict=False):
         yield _answer, saved, question, share, opening, start
 

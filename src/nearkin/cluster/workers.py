@@ -18,9 +18,11 @@ from typing import Any
 import dask
 import distributed
 
-from nearkin.errors import NearkinError, Notices, gathering_notices
-from nearkin.files import explained, is_file
+from nearkin.addresses import is_file
+from nearkin.errors import NearkinError, gathering_notices
+from nearkin.files import explained
 from nearkin.loading import load
+from nearkin.notices import Notices
 from nearkin.storage import Origin
 from nearkin.threads import thread_count
 
@@ -28,6 +30,11 @@ LOCAL = "local"
 WAIT_SECONDS, RETURN_SECONDS = 5, 20
 AHEAD = 2  # tasks for each of the workers' threads; their results wait until those before them are taken
 ONE_THREAD = dict.fromkeys(("NEARKIN_THREADS", "POLARS_MAX_THREADS"), "1")
+LOCAL_SETTINGS = {
+    "distributed.worker.memory.pause": False,  # a model cannot be spilled, so a paused worker would never resume
+    "distributed.worker.profile.enabled": False,
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,  # or each array's pages are fetched anew
+}
 _LOADING = Lock()
 
 
@@ -126,9 +133,7 @@ class Workers:
 
     def _start(self) -> Any:
         """On loopback, and with keys of its own, since whoever can reach a scheduler can run code through it."""
-        self._held.enter_context(
-            dask.config.set({"distributed.worker.memory.pause": False})
-        )  # a model cannot be spilled
+        self._held.enter_context(dask.config.set(LOCAL_SETTINGS))
         quiet = {"silence_logs": logging.CRITICAL, "scheduler_kwargs": {"dashboard": False}}
         private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "security": True}
         with _deaf_to_interrupts():

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearkin import storage
-from nearkin.errors import NearkinError, Notices, checked_count, listed, notify
+from nearkin.errors import NearkinError, checked_count, listed, notify
 from nearkin.fields.field import Field
 from nearkin.files import PathLike
 from nearkin.memory import answering
@@ -24,6 +24,7 @@ from nearkin.memory.questions import Questions
 from nearkin.memory.settings import with_settings, write_settings
 from nearkin.memory.summary import describe_columns, summarize
 from nearkin.memory.training import train
+from nearkin.notices import Notices
 from nearkin.prose import Prose, html_table
 from nearkin.tables import Opening, ReadingOptions, Result, Source, Table
 from nearkin.tables.regrouping import sampled

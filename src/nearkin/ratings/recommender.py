@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
 import polars as pl
 
 from nearkin import storage
-from nearkin.errors import NearkinError, Notices, checked_count, counted, listed, quote
+from nearkin.errors import NearkinError, checked_count, counted, listed, quote
 from nearkin.files import PathLike
+from nearkin.notices import Notices
 from nearkin.prose import Prose
 from nearkin.ratings import listing
 from nearkin.ratings.evaluation import Evaluation, evaluate, evaluate_split

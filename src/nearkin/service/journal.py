@@ -17,8 +17,9 @@ from filelock import FileLock, Timeout
 from sqlalchemy.exc import SQLAlchemyError
 
 from nearkin import databases
+from nearkin.addresses import OTHER_DATABASE, OWN_DATABASE, beside, is_beside_writable
 from nearkin.errors import NearkinError, counted
-from nearkin.files import OTHER_DATABASE, OWN_DATABASE, beside, explained, is_beside_writable, replacing
+from nearkin.files import explained, replacing
 
 FORMAT = 1
 SQLITE_SETTINGS = "PRAGMA synchronous = EXTRA", "PRAGMA secure_delete = ON"

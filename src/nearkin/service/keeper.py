@@ -16,8 +16,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nearkin import storage
+from nearkin.addresses import is_beside_writable
 from nearkin.errors import NearkinError
-from nearkin.files import explained, is_beside_writable, replacing
+from nearkin.files import explained, replacing
 from nearkin.loading import load
 from nearkin.service.changes import CHANGES, Changes, Rows, subjects
 from nearkin.service.journal import Journal, UnavailableError, Write

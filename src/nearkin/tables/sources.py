@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
+from nearkin.addresses import is_file, is_url
 from nearkin.errors import NearkinError, gathering_notices
-from nearkin.files import is_file, is_url
 from nearkin.tables import formats
 from nearkin.tables.grid import check_distinct
 from nearkin.tables.headers import Heading

@@ -12,8 +12,9 @@ from typing import BinaryIO, TypeAlias
 import polars as pl
 import polars.selectors as cs
 
+from nearkin.addresses import is_url
 from nearkin.errors import NearkinError, quote
-from nearkin.files import PathLike, explained, is_url, replacing, replacing_folder
+from nearkin.files import PathLike, explained, replacing, replacing_folder
 from nearkin.tables.formulas import guard_cells
 from nearkin.tables.joining import stacked
 from nearkin.tables.labels import as_text
@@ -55,7 +56,12 @@ def write_table(result: pl.DataFrame | Frames, sink: Sink) -> int:
     frames, sizes = [result] if isinstance(result, pl.DataFrame) else counting(result, len), list[int]()
     if callable(sink):
         return sink(frames)
-    frames = (frame for frame in frames if not sizes.append(frame.height))  # type: ignore[func-returns-value]
+
+    def measured(frame: pl.DataFrame) -> pl.DataFrame:
+        sizes.append(frame.height)
+        return frame
+
+    frames = map(measured, frames)
     if is_url(sink):
         from nearkin.tables import sql
 
