@@ -36,7 +36,8 @@ def test_a_long_history_answers_as_its_file_does_when_held_plainly(long, rows, t
 
     now, memory = rows[2990:], Memory.learn(rows[:3000], target)
     assert len(memory) == 3000
-    assert isinstance(memory.model.history.rows["field.plan"].dtype, pl.Enum)
+    categories = memory.fields.filter(kind="category")["name"]  # those that earned a weight
+    assert {type(memory.model.history.rows[f"field.{name}"].dtype) for name in categories} == {pl.Enum}
     memory.save(tmp_path / "m.kin")
     found = memory.predict(now), memory.explain(now, row=20, peers=2).table, changed(memory).neighbors(now, 4)
     long.undo()
