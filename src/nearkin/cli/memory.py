@@ -11,7 +11,7 @@ import nearkin
 from nearkin.cli.cluster import joined, stream
 from nearkin.cli.options import Carry, Learning, Out, Reading, Spread, with_groups
 from nearkin.cli.output import console, deliver_metrics, say, show_columns, show_frame
-from nearkin.cli.saved import Database, Keep, changing, check_files, check_kin, is_saved, keep, load_as
+from nearkin.cli.saved import Database, Keep, changing, check_files, check_kin, for_workers, is_saved, keep, load_as
 from nearkin.errors import NearkinError, counted, harmless
 
 if TYPE_CHECKING:
@@ -117,7 +117,8 @@ def explain(
     """
     if is_saved(past) and case is None:
         case, learning = learning.id, replace(learning, id=None)
-    print(_recall(past, now, None, learning, reading).explain(now, case, row, **reading.keywords()))
+    check_files(None, [past, now])
+    print(_recall(past, learning, reading).explain(now, case, row, **reading.keywords()))
 
 
 @with_groups
@@ -130,7 +131,8 @@ def evaluate(
     reading: Reading,
 ) -> None:
     """Judge the answers on cases whose outcomes are known. With -o, write the metrics as a table."""
-    evaluation = _recall(past, test, out, learning, reading).evaluate(test, **reading.keywords())
+    check_files(out, [past, test])
+    evaluation = _recall(past, learning, reading).evaluate(test, **reading.keywords())
     deliver_metrics(evaluation, out)
     tables = {
         "Actual against predicted": evaluation.confusion if 0 < len(evaluation.pairs) <= SHOWN_PAIRS else None,
@@ -238,14 +240,12 @@ def _ask(
     check_files(out, [past, now, *filter(None, [history])])
     with joined(address) as cluster:
         if cluster is None:
-            ask = getattr(_recall(past, now, None, learning, reading), verb)
+            ask = getattr(_recall(past, learning, reading), verb)
         else:
-            model = past if is_saved(past) and not learning.given() else _recall(past, now, None, learning, reading)
+            model = for_workers(past, learning.given()) if is_saved(past) else learned(past, learning, reading)
             ask = partial(getattr(cluster, verb), model, history=history)
         stream(partial(ask, now, **options, **reading.keywords()), out)
 
 
-def _recall(past: str, now: str, out: str | None, learning: Learning, reading: Reading) -> "Memory":
-    """The memory that a question is put to, once the quick checks have passed."""
-    check_files(out, [past, now])
+def _recall(past: str, learning: Learning, reading: Reading) -> "Memory":
     return load_as(JOB, past, learning.given()) if is_saved(past) else learned(past, learning, reading)

@@ -11,7 +11,7 @@ import nearkin
 from nearkin.cli.cluster import joined, stream
 from nearkin.cli.options import Group, Out, Reading, Spread, with_groups
 from nearkin.cli.output import deliver, deliver_metrics, say
-from nearkin.cli.saved import Database, Keep, changing, check_files, check_kin, is_saved, keep, load_as
+from nearkin.cli.saved import Database, Keep, changing, check_files, check_kin, for_workers, is_saved, keep, load_as
 from nearkin.errors import NearkinError, counted, harmless, quote
 
 if TYPE_CHECKING:
@@ -115,11 +115,14 @@ def recommend(
         raise NearkinError("A --profile is one person, for whom there is nothing to spread over a --cluster.")
     asked: dict[str, Any] = {"n": n, "users": users or None, "exclude": exclude, "among": among, "reasons": reasons}
     with joined(cluster) as workers:
-        tastes = recall(ratings, learning, reading, out)
         if workers is None:
+            tastes = recall(ratings, learning, reading, out)
             stream(partial(tastes.recommend, **asked, profile=_profile(tastes, profile)), out)
+        elif is_saved(ratings):
+            check_files(out, [ratings])
+            stream(partial(workers.recommend, for_workers(ratings, learning.given()), **asked), out)
         else:
-            stream(partial(workers.recommend, ratings if is_saved(ratings) else tastes, **asked), out)
+            stream(partial(workers.recommend, recall(ratings, learning, reading, out), **asked), out)
 
 
 @with_groups

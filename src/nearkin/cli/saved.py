@@ -50,11 +50,17 @@ def check_files(out: str | None, inputs: Sequence[str]) -> None:
 
 def load_as(job: str | None, path: str | Path, given: Sequence[str] = ()) -> Any:
     """What a file holds, if that is of the job named. `given` are any options for learning, which come too late."""
-    if given:
-        raise NearkinError(f"{path} is already learned, so {', '.join(given)} cannot apply. Learn again from a table.")
+    _check_none_given(path, given)
     _check_job(job, path, loaded := nearkin.load(path))
     tell_of_writes(Path(path))
     return loaded
+
+
+def for_workers(path: str, given: Sequence[str]) -> str:
+    """The same for a file that a cluster's workers will load."""
+    _check_none_given(path, given)
+    tell_of_writes(Path(path))
+    return path
 
 
 def tell_of_writes(saved: Path) -> None:
@@ -106,6 +112,11 @@ def changing(job: str, saved: Path, database: str | None = None, forgotten: Sequ
         else:
             yield (loaded := load_as(job, saved))
             loaded.save(saved)
+
+
+def _check_none_given(path: str | Path, given: Sequence[str]) -> None:
+    if given:
+        raise NearkinError(f"{path} is already learned, so {', '.join(given)} cannot apply. Learn again from a table.")
 
 
 def _check_job(job: str | None, path: str | Path, loaded: Any) -> None:

@@ -13,9 +13,10 @@ from nearkin.cluster.workers import LOCAL, Saved, Workers, is_dask_frame
 from nearkin.errors import NearkinError, check_choice, listed
 from nearkin.memory import Memory, answering
 from nearkin.memory.answering import Listing, Predicting, Question
+from nearkin.memory.model import Model
 from nearkin.memory.predictions import Request
 from nearkin.ratings import Recommender
-from nearkin.tables import Reading, Result, Source
+from nearkin.tables import Opening, Reading, Result, Source
 from nearkin.tables.joining import stacked
 from nearkin.tables.writing import Sink, is_folder, write_table
 
@@ -56,7 +57,7 @@ class Cluster(AbstractContextManager["Cluster"]):
         self, model: Any, n: int = 10, *, users: Any = None, out: Sink | None = None, **options: Any
     ) -> Result:
         with self._workers.saving(model) as saved:
-            people = _loaded(saved, Recommender).people(users)
+            people = self._workers.ask(_people, saved, users)
             return self._deliver(spreading.people(self._workers, saved, people, options | {"n": n}), out, None)
 
     def baskets(
@@ -94,9 +95,7 @@ class Cluster(AbstractContextManager["Cluster"]):
         self, model: Any, question: Question, table: Source, out: Sink | None, history: Source, reading: Any
     ) -> Result:
         with self._workers.saving(model) as saved:
-            memory = _loaded(saved, Memory)
-            question.check_against(memory.model)
-            opening = memory.model.history.opening(reading)
+            opening = self._workers.ask(_opening, saved, question, reading)
             if history is None:
                 tasks = spreading.questions(self._workers, saved, question, table, opening)
             else:
@@ -109,6 +108,17 @@ class Cluster(AbstractContextManager["Cluster"]):
             return spreading.written_there(self._workers, tasks, out)
         frames = answering.frames(spreading.brought_here(self._workers, tasks), top)
         return stacked(list(frames)) if out is None else write_table(frames, out)
+
+
+def _opening(saved: Saved, question: Question, reading: Any) -> Opening:
+    """A worker checks the question, so that this process need not hold the model too."""
+    model: Model = _loaded(saved, Memory).model
+    question.check_against(model)
+    return model.history.opening(reading)
+
+
+def _people(saved: Saved, users: Any) -> Any:
+    return _loaded(saved, Recommender).people(users)
 
 
 def _loaded(saved: Saved, kind: type[Memory | Recommender]) -> Any:

@@ -1,7 +1,6 @@
 """Many rows to score, or people to recommend for: each worker has the whole model, and answers for some."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from itertools import accumulate, chain, repeat
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -26,12 +25,12 @@ PEOPLE = 20_000  # at most, in one task
 
 def questions(workers: Workers, saved: Saved, question: Question, source: Source, opening: Opening) -> Iterator[Task]:
     """Rows with no id go by their number, so their shares are counted first."""
-    shares = shares_of(workers, source, opening, partial(with_spelling, saved.load().model.history))
+    shares = shares_of(workers, source, opening, lambda table: with_spelling(saved.load().model.history, table))
     starts: Iterator[int] = repeat(0)
     first = next(shares)
     shares = chain([first], shares)
     if not isinstance(first, Table):  # which is settled already, and knows its first row
-        has_ids, settled = next(workers.results([workers.tell(_looked_at, saved, first, opening)]))
+        has_ids, settled = workers.ask(_looked_at, saved, first, opening)
         if isinstance(first, Part):
             first.settled.update(settled)  # all parts share it
         if not has_ids:

@@ -76,6 +76,9 @@ class Workers:
         """A future for `results`."""
         return self.submit(_told, work, *arguments)
 
+    def ask(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        return self._taken(self.tell(work, *arguments))
+
     def results(self, futures: Iterable[Any]) -> Iterator[Any]:
         """In order, with their notices passed on. Only a few are drawn from the iterable ahead of time."""
         waiting, ahead = deque[Any](), AHEAD * max(sum(self._client.nthreads().values()), 1)
@@ -95,7 +98,10 @@ class Workers:
 
     @contextmanager
     def saving(self, model: Any) -> Iterator[Saved]:
-        """A model that has no file gets one for the while: here, where a cluster's workers are likely to see it."""
+        """All workers start to load it at once.
+
+        A model that has no file gets one for the while: here, where a cluster's workers are likely to see it.
+        """
         with ExitStack() as stack:
             if hasattr(model, "contents"):
                 with explained("write", "the model for the workers"):
@@ -105,7 +111,13 @@ class Workers:
                 copy.copy(model).save(model := Path(folder, "model.kin"))
             if not is_file(model):
                 raise NearkinError(f"There is no file {model}. Workers load a .kin file by its path.")
-            yield Saved(Origin.of(model, Path(model).expanduser().stat()))
+            saved = Saved(Origin.of(model, Path(model).expanduser().stat()))
+            loads = [
+                self._client.submit(_prepare, saved, workers=worker, allow_other_workers=True, pure=False)
+                for worker in self._client.nthreads()
+            ]
+            yield saved
+            del loads  # Dask drops work whose future is gone
 
     def _taken(self, future: Any) -> Any:
         try:
@@ -178,6 +190,11 @@ def _deaf_to_interrupts() -> Iterator[None]:
 
 def is_dask_frame(source: Any) -> bool:
     return hasattr(source, "to_delayed")
+
+
+def _prepare(saved: Saved) -> None:
+    with suppress(NearkinError):  # the first question reports it
+        saved.load()
 
 
 def _told(work: Callable[..., Any], *arguments: Any) -> tuple[Any, list[str]]:
