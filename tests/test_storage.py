@@ -1,5 +1,6 @@
 """The `.kin` file is data only, whole or untouched, and refused clearly when it is not."""
 
+import io
 import json
 import zipfile
 from datetime import date, timedelta
@@ -7,6 +8,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from fuzzing import members_of, rewrite
 
 from nearkin import Memory, NearkinError, fields, load
 
@@ -33,7 +35,7 @@ def test_a_loaded_memory_answers_as_before(target, customers, tmp_path):
 
 def test_the_file_is_json_and_parquet(saved):
     with zipfile.ZipFile(saved) as archive:
-        assert archive.namelist() == ["nearkin.json", "history.parquet"]
+        assert archive.namelist() == ["nearkin.json", "history.parquet", "seal.json"]
         assert json.loads(archive.read("nearkin.json"))["format"] == 1
         assert pl.read_parquet(archive.read("history.parquet")).height == 100
 
@@ -61,12 +63,19 @@ def test_damage_is_refused_or_harmless(saved, customers):
     ],
 )
 def test_a_file_that_this_version_cannot_follow_is_refused(saved, change, message):
-    with zipfile.ZipFile(saved) as archive:
-        settings, rows = json.loads(archive.read("nearkin.json")), archive.read("history.parquet")
-    with zipfile.ZipFile(saved, "w") as archive:
-        archive.writestr("nearkin.json", json.dumps(settings | change))
-        archive.writestr("history.parquet", rows)
+    members = members_of(saved)
+    settings = json.dumps(json.loads(members["nearkin.json"]) | change).encode()
+    rewrite(saved, members | {"nearkin.json": settings}, sealed=True)
     with pytest.raises(NearkinError, match=message):
+        load(saved)
+
+
+def test_a_file_may_be_zipped_again_but_not_edited(saved):
+    rewrite(saved, members := dict(reversed(members_of(saved).items())), sealed=False)
+    assert len(load(saved)) == 100
+    pl.read_parquet(members["history.parquet"]).head(99).write_parquet(fewer := io.BytesIO())
+    rewrite(saved, members | {"history.parquet": fewer.getvalue()}, sealed=False)
+    with pytest.raises(NearkinError, match="was edited"):
         load(saved)
 
 

@@ -21,6 +21,7 @@ from nearkin.files import PathLike, explained, replacing
 
 FORMAT = 1
 MANIFEST = "nearkin.json"
+SEAL = "seal.json"  # the other members' checksums, which a zip program would otherwise renew along with an edit
 REFERENCE = "$table"  # stands, in the manifest, for a frame that is stored beside it
 LOCK_SECONDS = 600
 
@@ -91,6 +92,7 @@ def pack(contents: Contents, file: BinaryIO) -> None:
             parquet = io.BytesIO()
             table.lazy().sink_parquet(parquet)
             archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), parquet.getbuffer())
+        archive.writestr(zipfile.ZipInfo(SEAL), json.dumps(_checksums(archive)))
 
 
 def read(path: PathLike) -> tuple[Contents, Origin]:
@@ -101,7 +103,9 @@ def read(path: PathLike) -> tuple[Contents, Origin]:
                 f"{path} was saved by a newer nearkin (format {version}; this one reads up to {FORMAT}). "
                 "Upgrade nearkin to open it."
             )
-        names = [name for name in archive.namelist() if name != MANIFEST]
+        if json.loads(archive.read(SEAL)) != _checksums(archive):
+            raise NearkinError(f"{path} was edited by another program. Restore it from a copy, or learn again.")
+        names = [name for name in archive.namelist() if name not in (MANIFEST, SEAL)]
         tables = {name.removesuffix(".parquet"): pl.read_parquet(archive.read(name)) for name in names}
         settings = json.loads(
             archive.read(MANIFEST), object_hook=lambda one: tables[one[REFERENCE]] if one.keys() == {REFERENCE} else one
@@ -129,6 +133,10 @@ def refusing_damage(path: PathLike) -> Iterator[None]:
         raise NearkinError(
             f"{path} is damaged, cut short, or not a nearkin file. Restore it from a copy, or learn again."
         ) from error
+
+
+def _checksums(archive: zipfile.ZipFile) -> dict[str, int]:
+    return {member.filename: member.CRC for member in archive.infolist() if member.filename != SEAL}
 
 
 @contextmanager

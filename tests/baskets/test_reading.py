@@ -190,3 +190,12 @@ def test_a_basket_can_be_all_that_a_customer_bought():
 def test_what_cannot_be_read_is_explained(write, content, options, message):
     with pytest.raises(NearkinError, match=message):
         Baskets.read(write(content), **options)
+
+
+def test_a_first_basket_of_words_above_numbers_is_no_header(write):
+    path = write("305;41;mix;9;rye\n7;88;9;rye;12\nmix;12;9;rye;\n7;;;;\nmix;9;;;\n305;41;;;\n12;305;41;9;\n")
+    assert dict(Baskets.read(path).items().rows())["mix"] == 3
+
+
+def test_an_empty_first_line_above_single_items_is_no_basket(write):
+    assert len(Baskets.read(write("\nBrie\t\t\ntea\tjam\t\negg\t\t\n"))) == 3

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 import pytest
+from fuzzing import members_of, rewrite
 from polars.testing import assert_frame_equal
 from sklearn.metrics import ndcg_score
 
@@ -151,13 +152,9 @@ def test_the_smallest_histories_answer(rows, distance):
 @pytest.mark.parametrize("member", ["ratings.parquet", "similar.parquet", "table_4.parquet"])
 def test_a_file_with_numbers_out_of_range_is_refused(rows, tmp_path, member):
     Recommender.learn(rows).save(tmp_path / "good.kin")
-    with zipfile.ZipFile(tmp_path / "good.kin") as good, zipfile.ZipFile(tmp_path / "bad.kin", "w") as bad:
-        for name in good.namelist():
-            content = io.BytesIO(good.read(name))
-            if name == member:
-                table, content = pl.read_parquet(content), io.BytesIO()
-                table.with_columns(pl.nth(1) + 1000).write_parquet(content)
-            bad.writestr(name, content.getvalue())
+    members = members_of(tmp_path / "good.kin")
+    pl.read_parquet(members[member]).with_columns(pl.nth(1) + 1000).write_parquet(content := io.BytesIO())
+    rewrite(tmp_path / "bad.kin", members | {member: content.getvalue()}, sealed=True)
     with pytest.raises(NearkinError, match="damaged"):
         load(tmp_path / "bad.kin")
 

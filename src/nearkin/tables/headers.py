@@ -87,16 +87,21 @@ def find_top(rows: Sequence[Row], heading: Heading) -> int:
 
 def shows_header(top: Row, below: Sequence[Row], heading: Heading) -> bool | None:
     """Whether a first row differs in kind from those below it, or None if nothing tells."""
+    if not top:
+        return None
     cells = [(cell or "").strip() for cell in top]
     columns = [
         [cell.strip() for cell in filled([row[place] for row in below if place < len(row)])]
         for place in range(len(top))
     ]
-    recurs = not set(filled(cells)).isdisjoint(cell for column in columns for cell in column)
+    recurring = set(filled(cells)).intersection(cell for column in columns for cell in column)
+    recurs = bool(recurring)
     if count_expected(top, heading.expected) > (recurs and heading.is_ragged is not False) or (
         item_places(top) and not recurs
     ):
         return True
+    if heading.is_ragged is not False and not is_all_figures([one for one in recurring if fold(one) not in YES | NO]):
+        return False  # a word that is bought further down
     counted = cells[not cells[0] :]  # as pandas names columns that have no names, after a corner above its index
     if len(counted) > 1 and counted == list(map(str, range(len(counted)))) and not is_all_figures(columns[-1]):
         return True
