@@ -23,6 +23,8 @@ NAMES = (
     "baskets",
     "service",
     "scale",
+    "processes",
+    "verbs",
 )
 THREAD_SETTINGS = ("NEARKIN_THREADS", "POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 PINS_AN_OLD_BLAS_KERNEL = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")

@@ -24,15 +24,19 @@ def by_surprise(name, train, test):
 
 
 def by_implicit(train):
-    users, items, matrix = _matrix(train)
+    users, items, matrix = as_matrix(train)
+    return _frame(users, items, fitted_implicit(matrix).recommend(np.arange(len(users)), matrix, N=TOP)[0])
+
+
+def fitted_implicit(matrix):
     model = CosineRecommender()
     model.fit(matrix, show_progress=False)
-    return _frame(users, items, model.recommend(np.arange(len(users)), matrix, N=TOP)[0])
+    return model
 
 
 def by_ease(train):
     """Steck's closed form (2019)."""
-    users, items, matrix = _matrix(train)
+    users, items, matrix = as_matrix(train)
     inverse = np.linalg.inv((matrix.T @ matrix).toarray() + EASE_PENALTY * np.eye(len(items)))
     scores = matrix @ (inverse / -inverse.diagonal())
     scores[matrix.nonzero()] = -np.inf
@@ -54,7 +58,7 @@ def ndcg(lists, train, test):
     return float((people["gain"] / ideal).mean())
 
 
-def _matrix(train):
+def as_matrix(train):
     (users, rows), (items, columns) = (_numbered(train[name]) for name in ("user", "item"))
     return users, items, sparse.csr_matrix((np.ones(len(rows)), (rows, columns)))
 

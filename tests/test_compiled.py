@@ -51,3 +51,8 @@ def test_every_constant_in_a_kernel_comes_from_a_file_that_names_the_cache():
     stored = [node for code in watched.values() for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)]
     assert borrowed
     assert set(borrowed) <= {node.id for node in stored if isinstance(node.ctx, ast.Store)}
+
+
+def test_kernels_that_were_kept_load_without_numbas_compiler(python):
+    program = "import sys, nearkin; nearkin.Memory.learn({'a': [1, 2]}); print('numba.np.arraymath' in sys.modules)"
+    assert [python("-c", program).stdout for _ in range(2)][1] == "False\n"

@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,12 +26,10 @@ _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is kept on disk where possible."""
-    folder = _cache_folder()
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        return cast(Function, numba.njit(function, nogil=True, cache=folder is not None, **_OPTIONS))
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    if folder := _cache_folder():
+        compiled._cache = _Cache(function, folder)
+    return cast(Function, compiled)
 
 
 def step(function: Function) -> Function:
@@ -55,6 +54,22 @@ def _cache_folder() -> Path | None:
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     return folder if os.access(folder, os.W_OK) else None
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's own, in our folder."""
+
+    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
+        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            super().__init__(function)
+        finally:
+            numba.config.CACHE_DIR = users_folder
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all that it can compile, and SciPy. That takes longer than most commands."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

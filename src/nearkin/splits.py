@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearkin.arrays import Floats, Integers, order_by, places_in, starts_of
+from nearkin.arrays import Flags, Floats, Integers, order_by, places_in, starts_of
 
 FOLDS = 5
 MOST_JUDGED = 5000
@@ -35,6 +35,18 @@ def make_folds(order: Integers, times: Floats | None, entities: Floats | None) -
         if sum(len(fold.judged) for fold in folds) < ENOUGH_JUDGED and is_held.any() and not is_held.all():
             folds.append(Fold(order[~is_held], order[is_held][:MOST_JUDGED]))
     return folds
+
+
+def random_fifth(rows: int) -> Flags:
+    return np.equal(np.random.default_rng(0).permutation(rows) % FOLDS, 1)
+
+
+def latest_fifths(groups: Integers, times: Floats) -> Flags:
+    """Of each group's rows. Those of one moment are taken in random order, and those with no time come first."""
+    sizes, chance = np.bincount(groups), np.random.default_rng(0).permutation(len(groups))
+    places = places_in(order_by(groups, np.nan_to_num(times, nan=-np.inf), chance))
+    is_late: Flags = places >= (sizes.cumsum() - (sizes + FOLDS // 2) // FOLDS)[groups]
+    return is_late
 
 
 def group_numbers(entities: Floats) -> Integers:

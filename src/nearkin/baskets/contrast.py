@@ -26,15 +26,14 @@ def contrast(shelf: Shelf, first: int, second: int | None, top: int) -> pl.DataF
         raise NearkinError(f"Comparing needs other baskets than those with {group}, and none that is in both groups.")
     rules = Rules.joined([_rules_within(shelf, baskets) for baskets in (is_first, is_second)])
 
-    def counts(sets: Lists) -> Integers:
-        """In each group."""
-        inside = count_sets(shelf, sets.sorted_with([first]))
-        if second is None:
-            return np.array([inside, count_sets(shelf, sets.sorted()) - inside], np.int64)
-        return np.array([inside, count_sets(shelf, sets.sorted_with([second]))], np.int64)
-
-    both, given = counts(rules.conditions.appended(rules.results)), counts(rules.conditions)
-    results = counts(Lists(np.arange(len(rules.results) + 1), rules.results, NO_WEIGHTS))
+    items, places = np.unique(rules.results, return_inverse=True)
+    alone = Lists(np.arange(len(items) + 1), items, NO_WEIGHTS)
+    sets = Lists.joined([rules.conditions.appended(rules.results), rules.conditions, alone])
+    sides = Lists.joined([sets.sorted_with([first]), sets.sorted_with([] if second is None else [second])])
+    counts = count_sets(shelf, sides).astype(np.int64).reshape(2, -1)  # group x set
+    counts[1] -= counts[0] * (second is None)
+    both, given, results = (part.copy() for part in np.split(counts, [len(places), 2 * len(places)], axis=1))
+    results = results[:, places]
     corrections = log_corrections(len(shelf.counts), USUAL_LENGTH)[rules.conditions.sizes] + math.log(2)  # two-sided
     chances = np.empty(len(rules.results))
     _test(both, given, shelf.log_factorials, corrections, chances)

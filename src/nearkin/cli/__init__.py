@@ -1,5 +1,7 @@
 """The command line. Commands import what is heavy only when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -12,6 +14,8 @@ import typer
 from nearkin.cli import baskets, demo, memory, ratings, report, serve
 from nearkin.cli.output import say, show_notice
 from nearkin.errors import NearkinError, NearkinWarning, without_passwords
+
+RARELY = 1_000_000  # new objects between collections; imports make some 300,000, and none is garbage
 
 app = typer.Typer(
     help="Answers from similar past cases, with the cases to show for it.",
@@ -59,6 +63,8 @@ class _Discreet(io.TextIOWrapper):
 
 def main() -> None:
     """Run a command. A mistake that the user can mend ends in one short message."""
+    gc.set_threshold(RARELY)
+    atexit.register(gc.freeze)  # the last collection would walk through all of Numba and Polars
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
     if any(without_passwords(argument) != argument for argument in sys.argv):
         sys.stderr = _Discreet(sys.stderr.buffer, sys.stderr.encoding, "backslashreplace", line_buffering=True)

@@ -16,7 +16,8 @@ from nearkin.fields.number import FittedNumber, Number
 from nearkin.fields.recognition import Looks, kind_of
 from nearkin.search import Guard, Term
 from nearkin.tables import Cells, Table
-from nearkin.tables.labels import UNSEEN, blanks_of, id_keys, places_among
+from nearkin.tables.ids import id_keys, places_among
+from nearkin.tables.labels import UNSEEN, blanks_of
 
 
 @dataclass(frozen=True, eq=False)

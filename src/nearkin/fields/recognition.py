@@ -153,7 +153,8 @@ def is_named_id(name: str) -> bool:
 
 def _are_codes(text: pl.Series) -> bool:
     """Whether digits would not survive as numbers: they are very long, or leading zeros are their way."""
-    digits = text.filter(text.str.contains(r"^\s*(0[0-9]+|[0-9]{16,})\s*$")).str.strip_chars()
+    likely = text.filter((text < "1") | (text.str.len_bytes() >= 16))  # which is much quicker than the pattern
+    digits = likely.filter(likely.str.contains(r"^\s*(0[0-9]+|[0-9]{16,})\s*$")).str.strip_chars()
     if digits.is_empty():
         return False
     lengths = text.str.strip_chars().str.len_bytes()

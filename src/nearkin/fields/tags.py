@@ -15,7 +15,8 @@ from nearkin.search import Novel, Term
 from nearkin.search.sparse import Sparse
 from nearkin.search.wide import Form
 from nearkin.tables import Cells, Table
-from nearkin.tables.labels import UNSEEN, Labels, places_among
+from nearkin.tables.ids import places_among
+from nearkin.tables.labels import UNSEEN, Labels
 from nearkin.tables.lists import as_lists, check_separator, find_separator, read_lists
 
 HINTS, LEAST_ROWS = 24, 10  # so many of the commonest tags can have effects of their own

@@ -18,7 +18,7 @@ from nearkin.search import Novel, Term
 from nearkin.search.sparse import Sparse
 from nearkin.search.wide import Form
 from nearkin.tables import Cells, Table
-from nearkin.tables.labels import places_among
+from nearkin.tables.ids import places_among
 from nearkin.tables.lists import as_lists
 
 SHARED_WORDS = 5

@@ -15,7 +15,7 @@ from nearkin.arrays import Floats, Integers, Numbers, starts_of
 from nearkin.compiled import kernel
 from nearkin.fields.cutting import cut
 from nearkin.ragged import Lists
-from nearkin.tables.labels import places_among
+from nearkin.tables.ids import places_among
 
 STEM, STAR = 4, "*"
 LONGEST_HEADLINE, BODY = 120, 3  # characters; and the text is at least so many times as long

@@ -13,6 +13,7 @@ FIRST_VARIANCE = {True: 0.05, False: 0.01}  # of a block's effects, in log odds 
 FIRST_NOISE = 0.3
 POOLING = 0.3  # degrees of freedom with which each block's variance leans on all the others'
 LEAST_FROM_OTHERS = 0.05  # the share of its score that even a lone row is taken to owe to the rest
+COSTLY, STALE = 800, 0.1  # a Hessian of so many slots serves until the rows' curvatures have moved by this share
 SMALL = 32
 FREE = 1e-6  # the penalty on the intercept
 
@@ -52,19 +53,22 @@ def refine(fit: Fit, design: Design, penalties: Sequence[Floats], targets: Float
     variances = np.pad(
         fit.variances, (0, len(blocks) - len(fit.variances)), constant_values=FIRST_VARIANCE[fit.logistic]
     )
-    gram = None if fit.logistic else design.gram(np.ones(len(targets)), size)
+    grams, weighed_by = [] if fit.logistic else [design.gram(np.ones(len(targets)), size)], np.zeros(targets.shape)
     penalty, scores = np.diag(np.full(size, FREE)), design.times(effects)
     for _ in range(steps):
         for block, unit, variance in zip(blocks, penalties, variances, strict=True):
             penalty[block, block] = unit / variance
         slopes, curvatures = fit.residuals(scores, targets)
         gradient = design.sums(slopes, size) - penalty @ effects
-        if gram is None:
-            inverses = [inverse_of(design.gram(column, size) + penalty) for column in curvatures.T]
+        if fit.logistic:
+            moved = np.abs(curvatures - weighed_by).sum(axis=0) >= STALE * curvatures.sum(axis=0)
+            if size < COSTLY or moved.any():
+                grams, weighed_by = [design.gram(column, size) for column in curvatures.T], curvatures
+            inverses = [inverse_of(gram + penalty) for gram in grams]
             change = np.stack([inverse @ column for inverse, column in zip(inverses, gradient.T, strict=True)], axis=1)
             change *= _step_sizes(scores, design.times(change), targets, effects, change, penalty)
         else:
-            inverses = [inverse_of(gram / fit.noise + penalty)]
+            inverses = [inverse_of(grams[0] / fit.noise + penalty)]
             change = inverses[0] @ gradient
         effects = effects + change
         scores = design.times(effects)

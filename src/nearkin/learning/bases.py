@@ -13,7 +13,6 @@ import numpy as np
 from nearkin.arrays import Floats, Integers
 from nearkin.compiled import kernel
 
-QUANTILES = 12
 LEAST_ROWS = 10  # rarer values share one effect, or each would leak its own outcomes
 
 
@@ -32,11 +31,11 @@ class Curve:
     knots: Floats
 
     @classmethod
-    def of(cls, values: Floats) -> Self:
+    def of(cls, values: Floats, quantiles: int) -> Self:
         known = np.sort(values[~np.isnan(values)])
         knots = np.unique(known) if len(known) else np.zeros(1)
-        if len(knots) > 2 * QUANTILES:
-            grid = np.linspace(0, 1, QUANTILES + 1)
+        if len(knots) > 2 * quantiles:
+            grid = np.linspace(0, 1, quantiles + 1)
             knots = np.union1d(*(some[(grid * (len(some) - 1)).round().astype(int)] for some in (known, knots)))
         return cls(knots)
 
@@ -96,10 +95,10 @@ class Levels:
 Basis: TypeAlias = Curve | Levels
 
 
-def basis_of(shape: Shape, values: Floats, most_levels: int) -> Basis:
+def basis_of(shape: Shape, values: Floats, quantiles: int, most_levels: int) -> Basis:
     if shape is Shape.NONE:
         return Levels(np.zeros(0, np.int64))
-    return Curve.of(values) if shape is Shape.CURVE else Levels.of(values, most_levels)
+    return Curve.of(values, quantiles) if shape is Shape.CURVE else Levels.of(values, most_levels)
 
 
 @kernel

@@ -1,9 +1,12 @@
 """Rows as positions among the slots of an additive model: a sparse matrix, and what is done with one."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearkin.arrays import Floats, Integers, side_by_side, starts_of
 from nearkin.compiled import kernel, step
@@ -18,7 +21,16 @@ def slot_edges(bases: Sequence[Basis]) -> list[int]:
     return (1 + starts_of(np.array([len(basis) for basis in bases], np.int64))).tolist()  # type: ignore[no-any-return]
 
 
-class Design(NamedTuple):
+class _Shares(NamedTuple):
+    """The slots that each row has a share in, which rise."""
+
+    starts: Integers
+    slots: NDArray[np.uint32]
+    shares: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
     """A row's entries are the intercept, its coordinates and its rules. One between two slots is in both."""
 
     positions: Floats
@@ -51,22 +63,26 @@ class Design(NamedTuple):
     def blend(self, rows: Integers, weights: Floats, size: int) -> Floats:
         """For each line of rows, their weighted sum, written out over all slots."""
         blended = np.zeros((len(rows), size))
-        _blend(self.positions, rows, weights, blended)
+        _blend(self._shares, rows, weights, blended)
         return blended
 
     def gram(self, weights: Floats, size: int) -> Floats:
         upper = np.zeros((size, size))
-        _add_products(self.positions, weights.copy(), upper, *self._scratch())
+        _add_products(self._shares, weights.copy(), upper)
         return upper + np.triu(upper, 1).T
 
     def variances(self, covariance: Floats) -> Floats:
         """The variance of each row's score, from the covariance of the effects."""
         variances = np.zeros(len(self.positions))
-        _add_quadratics(self.positions, covariance, variances, *self._scratch())
+        _add_quadratics(self._shares, covariance, variances)
         return variances
 
-    def _scratch(self) -> tuple[Integers, Floats]:
-        return np.empty(2 * self.positions.shape[1], np.int64), np.empty(2 * self.positions.shape[1])
+    @cached_property
+    def _shares(self) -> _Shares:
+        room = 2 * self.positions.size + 1
+        shares = _Shares(np.zeros(len(self.positions) + 1, np.int64), np.empty(room, np.uint32), np.empty(room))
+        _list_shares(self.positions, shares)
+        return shares
 
 
 @step
@@ -101,46 +117,47 @@ def _look_up(positions: Floats, tables: Floats, entries: Integers, outputs: Inte
 
 
 @kernel
-def _blend(positions: Floats, rows: Integers, weights: Floats, blended: Floats) -> None:
+def _list_shares(positions: Floats, design: _Shares) -> None:
+    count = np.uint64(0)
+    for row in range(len(positions)):
+        for entry in range(positions.shape[1]):
+            low, high, below, above = _split(positions[row, entry])
+            design.slots[count], design.shares[count] = low, below
+            count += np.uint64(below > 0)
+            design.slots[count], design.shares[count] = high, above
+            count += np.uint64(above > 0)
+        design.starts[row + 1] = count
+
+
+@kernel
+def _blend(design: _Shares, rows: Integers, weights: Floats, blended: Floats) -> None:
+    starts, slots, shares = design
     for line in range(len(rows)):
+        sums = blended[line]
         for place in range(rows.shape[1]):
             row, weight = rows[line, place], weights[line, place]
-            for entry in range(positions.shape[1]):
-                low, high, below, above = _split(positions[row, entry])
-                if below > 0:
-                    blended[line, low] += weight * below
-                if above > 0:
-                    blended[line, high] += weight * above
-
-
-@step
-def _nonzero(positions: Floats, row: int, slots: Integers, shares: Floats) -> np.uint64:
-    """List the slots that a row has a share in, which rise, and count them."""
-    count = np.uint64(0)
-    for entry in range(positions.shape[1]):
-        low, high, below, above = _split(positions[row, entry])
-        slots[count], shares[count] = low, below
-        count += np.uint64(below > 0)
-        slots[count], shares[count] = high, above
-        count += np.uint64(above > 0)
-    return count
+            for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                sums[slots[entry]] += weight * shares[entry]
 
 
 @kernel
-def _add_products(positions: Floats, weights: Floats, upper: Floats, slots: Integers, shares: Floats) -> None:
+def _add_products(design: _Shares, weights: Floats, upper: Floats) -> None:
+    starts, slots, shares = design
     for row in range(len(weights)):
-        count = _nonzero(positions, row, slots, shares)
-        for first in range(count):
+        stop = np.uint64(starts[row + 1])
+        for first in range(np.uint64(starts[row]), stop):
             line, weighted = upper[slots[first]], shares[first] * weights[row]
-            for second in range(first, count):
-                line[np.uint64(slots[second])] += weighted * shares[second]
+            for second in range(first, stop):
+                line[slots[second]] += weighted * shares[second]
 
 
 @kernel
-def _add_quadratics(positions: Floats, covariance: Floats, totals: Floats, slots: Integers, shares: Floats) -> None:
+def _add_quadratics(design: _Shares, covariance: Floats, totals: Floats) -> None:
+    starts, slots, shares = design
     for row in range(len(totals)):
-        for first in range(_nonzero(positions, row, slots, shares)):
+        start = np.uint64(starts[row])
+        for first in range(start, np.uint64(starts[row + 1])):
             line, total = covariance[slots[first]], 0.0
-            for second in range(first):
-                total += line[np.uint64(slots[second])] * shares[second]
+            for second in range(start, first):
+                total += line[slots[second]] * shares[second]
             totals[row] += shares[first] * (2 * total + shares[first] * line[slots[first]])

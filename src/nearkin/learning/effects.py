@@ -15,6 +15,8 @@ from nearkin.learning.rules import Rule, RuleFinder
 
 MOST_LOGISTIC = 8  # classes, each with a Hessian of its own; more share one, by least squares
 LEVEL_SLOTS, FEWEST_LEVELS, MOST_LEVELS = 1500, 15, 100  # for all categories together, and for each
+CURVE_QUANTILES, FEWEST_QUANTILES, MOST_QUANTILES = 400, 4, 12  # likewise for numbers; each gives up to two knots
+GLANCE = 500  # rows show whether a number has many values
 RULE_ROUNDS = 3
 FIRST_STEPS, LATER_STEPS = 5, 2
 RULE_VARIANCE = {True: 1.0, False: 0.05}  # rules were chosen for being strong, so they start freer than slots
@@ -47,7 +49,12 @@ class Effects:
         """The model without rules. An amount is modeled in logs if that suits it, or as it was `earlier`."""
         most = np.clip(LEVEL_SLOTS // max(shapes.count(Shape.LEVELS), 1), FEWEST_LEVELS, MOST_LEVELS)
         columns = np.array(coordinates.T, order="C")
-        bases = [basis_of(shape, values, most) for shape, values in zip(shapes, columns, strict=True)]
+        fine = sum(
+            shape is Shape.CURVE and len(np.unique(values[:GLANCE])) > 2 * MOST_QUANTILES
+            for shape, values in zip(shapes, columns, strict=True)
+        )
+        quantiles = np.clip(CURVE_QUANTILES // max(fine, 1), FEWEST_QUANTILES, MOST_QUANTILES)
+        bases = [basis_of(shape, values, quantiles, most) for shape, values in zip(shapes, columns, strict=True)]
         priors = [basis.prior(values) for basis, values in zip(bases, columns, strict=True)]
         design, logistic = Design.of(bases, (), coordinates), 0 < classes <= MOST_LOGISTIC
 

@@ -134,11 +134,16 @@ def _thresholds(values: Floats) -> Floats:
 
 @kernel
 def _add_by_bin(bins: NDArray[np.uint8], rows: Integers, evidence: Floats, sums: Floats) -> None:
+    """The evidence has a slope and a variance for each output, and then a count."""
+    outputs = np.uint64(evidence.shape[1] // 2)
     for row in rows:
-        for part in range(evidence.shape[1]):
-            amount = evidence[row, part]
+        for output in range(outputs):
+            slope, variance, count = evidence[row, output], evidence[row, outputs + output], output == 0
             for column in range(bins.shape[1]):
-                sums[column, bins[row, column], part] += amount
+                cell = sums[column, bins[row, column]]
+                cell[output] += slope
+                cell[outputs + output] += variance
+                cell[outputs + outputs] += count
 
 
 @kernel

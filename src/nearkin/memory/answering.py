@@ -46,7 +46,7 @@ class Predicting:
 
     def cells(self, model: Model) -> int:
         """About how many an answer for one row takes."""
-        for_reasons = (len(model.history.fields) + model.reasoner.method.k) * bool(self.request.reasons)
+        for_reasons = (len(model.history.fields) + model.method.k) * bool(self.request.reasons)
         return 8 + len(model.history.classes) + len(self.carry) + 4 * self.request.neighbors + for_reasons
 
     def answer(self, questions: Questions) -> Batch:
@@ -67,7 +67,7 @@ class Listing:
 
     def listed(self, model: Model) -> int | None:
         if self.k is None:
-            return None if model.history.target else model.reasoner.method.k
+            return None if model.history.target else model.method.k
         return checked_count("k", self.k)
 
     def read(self, model: Model, table: Table) -> Questions:
@@ -75,7 +75,7 @@ class Listing:
 
     def cells(self, model: Model) -> int:
         columns = 8 + len(self.carry) + 3 * len(model.history.fields) * self.by_field
-        return columns * min(self.listed(model) or model.reasoner.method.k, len(model.history))
+        return columns * min(self.listed(model) or model.method.k, len(model.history))
 
     def answer(self, questions: Questions) -> Batch:
         lines = find_lines(questions, self.listed(questions.model))

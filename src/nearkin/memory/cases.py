@@ -10,7 +10,7 @@ import polars as pl
 from nearkin.arrays import Floats, Integers, entries_of, order_by, places_in, starts_of
 from nearkin.ragged import Lists
 from nearkin.search import LeftOut, Points
-from nearkin.tables.labels import id_keys, places_among
+from nearkin.tables.ids import id_keys, id_ranks, places_among
 
 
 class Own(NamedTuple):
@@ -156,7 +156,7 @@ class Cases:
         """How many distinct ids there are, and each row's place among them. A blank's is past the end."""
         assert self.ids is not None
         if self.numbered is None:
-            ranks = id_keys(self.ids).rank("dense").cast(pl.Int64)
+            ranks = id_ranks(self.ids).cast(pl.Int64)
             count = cast(int, ranks.max() or 0)
             return count, (ranks - 1).fill_null(count).to_numpy()
         known, numbers = self.numbered
@@ -169,7 +169,10 @@ class Cases:
         """The distinct ids in order. They take much room, and only a twin or an added row needs them."""
         assert self.ids is not None
         if self.numbered is None:
-            return id_keys(self.ids).drop_nulls().unique().sort()
+            count, numbers = self._id_numbers
+            one_of_each = np.empty(count + 1, np.int64)
+            one_of_each[numbers] = np.arange(len(numbers))
+            return id_keys(self.ids[one_of_each[:count]])
         known = self.numbered[0]
         return known.to_frame().merge_sorted(self._new_ids.to_frame(known.name), known.name).to_series().rechunk()
 

@@ -1,6 +1,7 @@
 """Judge a memory on a table whose outcomes are known."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -24,26 +25,37 @@ OWN_ROWS_FLATTER = "The test looks like the history's own rows, so these figures
 PARTS = (8, 4, 2)  # the learning curve has an eighth, a quarter and half of the rows, and then all
 LEAST_ROWS = 10
 WORTH_MORE = 0.01  # the share of the loss that doubling the history must save
-CURVE_ROWS, OWN_ROWS, RIDGE_ROWS = (
-    20_000,
-    5000,
-    2000,
-)  # of a table, of the history, and for a ridge; more would only slow the curves
+# Rows of a table, of the history, and for a ridge. More would only slow the curves.
+CURVE_ROWS, OWN_ROWS, RIDGE_ROWS = 20_000, 5000, 2000
 
 
 @dataclass(frozen=True)
 class Evaluation(Quality):
-    """`Quality` on a table of your own, with two curves. Their `loss` is the log loss, the RMSE, or for codes Brier's.
+    """`Quality` on a table of your own, with two curves that are worked out on first use.
 
-    Attributes:
-        by_k: The loss for each `k`.
-        learning_curve: The loss after learning again from fewer `rows`.
-        advice: Whether more history would help.
+    Their `loss` is the log loss, the RMSE, or for codes Brier's.
     """
 
-    by_k: pl.DataFrame = field(default_factory=pl.DataFrame, repr=False)
-    learning_curve: pl.DataFrame = field(default_factory=pl.DataFrame, repr=False)
-    advice: str = ""
+    _trial: "Trial" = field(kw_only=True, repr=False, compare=False)
+
+    @cached_property
+    def by_k(self) -> pl.DataFrame:
+        """The loss for each `k`."""
+        losses = self._trial.losses_by_k()
+        return pl.DataFrame({"k": list(losses), "loss": list(losses.values())})
+
+    @cached_property
+    def learning_curve(self) -> pl.DataFrame:
+        """The loss after learning again from fewer `rows`."""
+        model = self._trial.questions.model
+        whole = self.by_k.filter(k=model.method.k)["loss"].item()
+        losses = _losses_with_less(*self._trial[1:]) | {len(model.history): whole}
+        return pl.DataFrame({"rows": list(losses), "loss": list(losses.values())})
+
+    @property
+    def advice(self) -> str:
+        """Whether more history would help."""
+        return _advice(self.learning_curve["loss"].to_list())
 
     def __str__(self) -> str:
         return f"{super().__str__()}\n{self.advice}"
@@ -65,14 +77,7 @@ class Trial(NamedTuple):
 @one_blas_thread
 def evaluate(model: Model, table: Table) -> Evaluation:
     trial = try_on(model, table)
-    by_k = trial.losses_by_k()
-    curve = _losses_with_less(*trial[1:]) | {len(model.history): by_k[model.reasoner.method.k]}
-    return Evaluation(
-        **vars(trial.quality),
-        by_k=pl.DataFrame({"k": list(by_k), "loss": list(by_k.values())}),
-        learning_curve=pl.DataFrame({"rows": list(curve), "loss": list(curve.values())}),
-        advice=_advice(list(curve.values())),
-    )
+    return Evaluation(**vars(trial.quality), _trial=trial)
 
 
 def try_on(model: Model, table: Table) -> Trial:
@@ -120,9 +125,10 @@ def _losses_by_k(reasoner: Reasoner, queries: Queries, outcomes: Floats | Flags)
     return dict(zip(ks, compare(rivals, queries, outcomes).tolist(), strict=True))
 
 
+@one_blas_thread
 def _losses_with_less(questions: Questions, rows: Integers, outcomes: Floats | Flags) -> dict[int, float]:
     model, losses = questions.model, {}
-    method, adjust = model.reasoner.method, model.reasoner.distance.adjustment is not None
+    method, adjust = model.method, model.distance.adjustment is not None
     recipe = Recipe(
         model.history, Wishes(method.distance, method.combine, None if "k" in model.chosen else method.k, adjust)
     )

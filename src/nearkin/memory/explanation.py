@@ -23,7 +23,7 @@ from nearkin.memory.wording import (
     vote_in_words,
 )
 from nearkin.prose import Prose, html_table
-from nearkin.tables.labels import id_keys
+from nearkin.tables.ids import id_keys
 
 WIDER = 30
 

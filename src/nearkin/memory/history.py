@@ -21,8 +21,9 @@ from nearkin.memory.learned import Distance
 from nearkin.memory.targets import Classes, Codes, Target, restore_target
 from nearkin.search import Guard, Points
 from nearkin.tables import Opening, Reading, ReadingOptions
+from nearkin.tables.ids import trimmed
 from nearkin.tables.joining import join, join_all, plain
-from nearkin.tables.labels import as_text, id_keys
+from nearkin.tables.labels import as_text
 
 ROW, ID, OUTCOME, MASS, FIELD = "row", "id", "outcome", "mass", "field."
 ALL = slice(None)
@@ -125,15 +126,16 @@ class History:
     def without(self, names: Sequence[object], *, if_there: bool) -> Self:
         """This history without any row that has one of these ids, or else numbers."""
         given = as_text(pl.Series([None if name is None else str(name) for name in names], dtype=pl.String))
-        unwanted, held = id_keys(given), id_keys(self.names)
-        if len(unknown := given.filter(~unwanted.is_in(held.implode()).fill_null(False))):
+        unwanted, held = trimmed(given), trimmed(self.names)
+        is_gone = held.is_in(unwanted.implode()).fill_null(False)
+        if len(unknown := given.filter(~unwanted.is_in(held.filter(is_gone).implode()).fill_null(False))):
             what = "row number" if self.id is None else self.id
             if not if_there:
                 raise NearkinError(f"The memory has no {what} {quote_some(unknown)}. Nothing was forgotten.")
             notify(f"The memory has no {what} {quote_some(unknown)}.")
         if len(unknown) == len(given):
             return self
-        kept = self.rows.filter(~held.is_in(unwanted.implode()).fill_null(False))
+        kept = self.rows.filter(~is_gone)
         if kept.is_empty():
             raise NearkinError("That would forget every row. Delete the memory instead.")
         return self.holding(kept)

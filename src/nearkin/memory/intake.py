@@ -15,8 +15,9 @@ from nearkin.memory.history import ID, MASS, OUTCOME, ROW, Addition, History, st
 from nearkin.memory.targets import Classes, Codes, fit_target
 from nearkin.search import Guard
 from nearkin.tables import Cells, Reading, Table
+from nearkin.tables.ids import trimmed
 from nearkin.tables.joining import join, plain
-from nearkin.tables.labels import UNSEEN, as_text, fold, trimmed
+from nearkin.tables.labels import UNSEEN, as_text, fold
 
 
 class _Intake:

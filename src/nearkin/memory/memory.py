@@ -326,17 +326,17 @@ class Memory:
     @property
     def k(self) -> int:
         """The number of neighbors."""
-        return self._model.reasoner.method.k
+        return self._model.method.k
 
     @property
     def distance(self) -> str:
         """How the fields' distances add up."""
-        return self._model.reasoner.method.distance
+        return self._model.method.distance
 
     @property
     def combine(self) -> str:
         """How the neighbors' outcomes become an answer."""
-        return self._model.reasoner.method.combine
+        return self._model.method.combine
 
     def __len__(self) -> int:
         return len(self._model.history)
@@ -353,9 +353,8 @@ class Memory:
 
     def _repr_html_(self) -> str:
         warnings = self._model.quality.warnings if self._model.quality else []
-        return Prose([*self.summary(), *warnings])._repr_html_() + html_table(
-            self.fields.columns, self.fields.with_columns(pl.col("weight").round_sig_figs(3)).rows()
-        )
+        fields = self.fields.with_columns(pl.col("weight").round_sig_figs(3))
+        return Prose([*self.summary(), *warnings])._repr_html_() + html_table(fields.columns, fields.rows())
 
     def _ask(self, question: Question, source: Source, out: Sink | None, reading: ReadingOptions) -> Result:
         model = self._model

@@ -24,13 +24,20 @@ from nearkin.search import Points
 @dataclass(frozen=True, eq=False)
 class Model:
     history: History
-    reasoner: Reasoner
+    distance: Distance
+    method: Method
     wishes: Wishes
     chosen: tuple[str, ...]  # the settings that leave-one-out chose
     precedents: Precedents
     misses: Misses | None
     routing: Routing | None
     quality: Quality | None
+    built: Reasoner | None = None
+
+    @cached_property
+    def reasoner(self) -> Reasoner:
+        """It takes longer to build than a file takes to read, and forgetting or saving needs none."""
+        return self.built or reasoner_of(self.history, self.distance, self.method)
 
     @cached_property
     def reasons(self) -> Reasons:
@@ -42,31 +49,27 @@ class Model:
         distance = before.distance.covering(history.fields, history.classes)
         placed = distance.place(history.coordinates(np.arange(old, len(history))))
         self._report_repeats(history, placed)
-        if history.places_alike(self.history):
+        reasoner = None
+        if history.places_alike(self.history):  # unless a new category has moved the others' codes
             index = before.index.extended(distance.terms, placed)
             cases = history.cases(index.points).following(before.cases)
             reasoner = Reasoner(cases, distance, before.method, len(history.classes), index)
-        else:  # a new category has moved the others' codes
-            reasoner = reasoner_of(history, distance, before.method)
-        return replace(self, history=history, reasoner=reasoner)._dated()
+        return replace(self, history=history, distance=distance, built=reasoner)._dated()
 
     def lessened(self, history: History) -> Self:
         return self if history is self.history else self.holding(history)._dated()
 
     def holding(self, history: History) -> Self:
         """This model for a history that has lost rows, with no trace of what only they held."""
-        distance = self.reasoner.distance.covering(history.fields, history.classes).without_traces(
-            history.coordinates()
-        )
-        reasoner = reasoner_of(history, distance, self.reasoner.method)
+        distance = self.distance.covering(history.fields, history.classes).without_traces(history.coordinates())
         quality = self.quality and self.quality.about(history.classes)
-        return replace(self, history=history, reasoner=reasoner, quality=quality)
+        return replace(self, history=history, distance=distance, quality=quality, built=None)
 
     def settings(self) -> dict[str, Any]:
         return {
             **self.history.settings(),
-            "method": asdict(self.reasoner.method),
-            "learned": self.reasoner.distance.settings(),
+            "method": asdict(self.method),
+            "learned": self.distance.settings(),
             "wishes": asdict(self.wishes),
             "chosen": self.chosen,
             "precedents": asdict(self.precedents),
@@ -83,7 +86,8 @@ class Model:
             distance = LearnedDistance.restore(settings["learned"], history.fields, history.classes)
         return cls(
             history,
-            reasoner_of(history, distance, method),
+            distance,
+            method,
             Wishes(**settings["wishes"]),
             tuple(settings["chosen"]),
             Precedents(**settings["precedents"]),

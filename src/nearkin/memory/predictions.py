@@ -11,7 +11,6 @@ from nearkin.arrays import Floats, Integers, order_by, starts_of
 from nearkin.errors import NearkinError, checked_count, quote
 from nearkin.memory.calibration import COVERAGE
 from nearkin.memory.coding import assign
-from nearkin.memory.folds import LEAST_TO_JUDGE
 from nearkin.memory.model import Model
 from nearkin.memory.neighbors import nearest_names
 from nearkin.memory.questions import Questions
@@ -19,7 +18,8 @@ from nearkin.memory.reasoner import Answers
 from nearkin.memory.remarks import match_and_note, reason_columns
 from nearkin.memory.targets import Amounts, Classes, Codes
 from nearkin.search import TIE
-from nearkin.tables.labels import id_keys
+from nearkin.splits import LEAST_TO_JUDGE
+from nearkin.tables.ids import id_keys
 from nearkin.tables.lists import as_lists
 
 

@@ -44,14 +44,14 @@ class Questions:
         ids = table.column(str(history.id)).alias(str(history.id)) if has_ids else None
         queries, are_told_apart = (
             model.reasoner.queries(coordinates, ids, novel),
-            has_ids or model.reasoner.distance.terms.guards,
+            has_ids or model.distance.terms.guards,
         )
         if look_stored := not are_told_apart and _look_stored(queries.placed, model.reasoner.cases):
             notify(
                 f"The rows of {table.name} look like the history's own. With no id to tell them apart, "
                 "each is its own nearest neighbor, which flatters the answers. Learn with --id."
             )
-        if (k := k or model.reasoner.method.k) > len(history):
+        if (k := k or model.method.k) > len(history):
             notify(f"k is {k:,}, but the memory holds only {counted(len(history), 'row')}, so all are used.")
         return cls(table, model, cells, coordinates, ids, queries, look_stored)
 

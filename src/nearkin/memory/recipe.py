@@ -18,12 +18,12 @@ from nearkin.learning.space import Space
 from nearkin.memory.cases import Cases
 from nearkin.memory.choosing import choose, ridges
 from nearkin.memory.distances import PlainDistance, owners_of_columns, shapes_of
-from nearkin.memory.folds import turns
 from nearkin.memory.history import History
 from nearkin.memory.learned import Distance, LearnedDistance, is_all_prose
 from nearkin.memory.method import Method, Wishes
 from nearkin.memory.reasoner import Reasoner
 from nearkin.search import Guard, Points
+from nearkin.splits import turns
 
 SAMPLE = 50_000  # rows are enough to learn a distance from
 ADJUSTED_IN_TRIAL, ADJUSTED_IN_FINAL = 4000, 20_000  # rows on which adjustments are fitted

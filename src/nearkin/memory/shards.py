@@ -132,7 +132,7 @@ def check_sharding(learned: Model, question: Question) -> None:
 def needed(model: Model, question: Question) -> int:
     """The neighbors of a row that its answer rests on."""
     listed = question.listed(model) or 0
-    return max(listed, model.reasoner.method.k) if isinstance(question, Predicting) or not listed else listed
+    return max(listed, model.method.k) if isinstance(question, Predicting) or not listed else listed
 
 
 def gathered(learned: Model, question: Question, offers: Sequence[Offer], facts: Facts, questions: int) -> Model:
@@ -153,7 +153,7 @@ def gathered(learned: Model, question: Question, offers: Sequence[Offer], facts:
         settings["target"]["positive"] = min(sorted(facts.classes, reverse=True), key=facts.classes.__getitem__)
     model = Model.restore(settings, stacked(parts).unique(ROW).sort(ROW))
     rates = np.array([facts.classes[fold(name)] / facts.rows for name in model.history.classes])
-    return replace(model, reasoner=replace(model.reasoner, rates=rates))
+    return replace(model, built=replace(model.reasoner, rates=rates))
 
 
 def _nearest_of_all(offers: Sequence[Offer], k: int, questions: int) -> list[Integers]:

@@ -13,7 +13,7 @@ NAMED_CLASSES = 4
 
 def describe_columns(model: Model) -> pl.DataFrame:
     """A row for each column but the target, in the table's order."""
-    history, distance = model.history, model.reasoner.distance
+    history, distance = model.history, model.distance
     places = {name: place for place, name in enumerate(history.columns)}
     rows: list[tuple[int, tuple[object, ...]]] = []
     for name, why in {**history.set_aside, **({} if history.id is None else {history.id: "the id"})}.items():
@@ -28,9 +28,9 @@ def describe_columns(model: Model) -> pl.DataFrame:
 
 def summarize(model: Model) -> list[str]:
     """A few lines on the rows, the method and the quality."""
-    history, method = model.history, model.reasoner.method
+    history, method = model.history, model.method
     settings = f"k {method.k}, distance {method.distance}, combine {method.combine}"
-    if adjustment := model.reasoner.distance.adjustment:
+    if adjustment := model.distance.adjustment:
         settings += f", comparables adjusted{' in percent' * adjustment.in_logs}"
     if model.chosen:
         settings += f" ({'all' if len(model.chosen) == 3 else ' and '.join(model.chosen)} chosen by leave-one-out)"

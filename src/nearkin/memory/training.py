@@ -10,7 +10,6 @@ from nearkin.errors import quote
 from nearkin.fields.prose import FittedProse
 from nearkin.memory.calibration import Misses, Precedents
 from nearkin.memory.cases import Cases
-from nearkin.memory.folds import MOST_JUDGED, Fold, make_folds
 from nearkin.memory.history import LONG, OUTCOME, ROW, History
 from nearkin.memory.judging import Verdict, judge
 from nearkin.memory.learned import is_all_prose
@@ -21,6 +20,7 @@ from nearkin.memory.reasoner import Answers, Reasoner
 from nearkin.memory.recipe import Draft, Recipe
 from nearkin.memory.thinning import thin
 from nearkin.search import Guard
+from nearkin.splits import MOST_JUDGED, Fold, make_folds
 from nearkin.threads import one_blas_thread
 
 FEW_ROWS = 2000  # with fewer, the held-out fifth would be missed, so everything is learned again on all
@@ -60,13 +60,22 @@ def train(history: History, wishes: Wishes) -> Model:
     history = history.with_fields(draft.reasoner.distance.fields, reasons)
     reasoner, rows = _thinned(recipe, draft) if thins else (draft.reasoner, draft.rows)
     misses, routing, quality = (verdict.misses, verdict.routing, verdict.quality) if verdict else (None, None, None)
-    rest = wishes, _chosen(wishes, history), Precedents.of(reasoner, np.arange(len(rows))), misses, routing, quality
+    rest = (
+        reasoner.distance,
+        reasoner.method,
+        wishes,
+        _chosen(wishes, history),
+        Precedents.of(reasoner, np.arange(len(rows))),
+        misses,
+        routing,
+        quality,
+    )
     if not thins:  # the same points and tree serve, with the rows back in the history's order
         points = replace(reasoner.cases.points, of_row=reasoner.cases.points.of_row[places_in(rows)])
         index = replace(reasoner.index, points=points)
-        return Model(history, replace(reasoner, cases=history.cases(points), built=index), *rest)
+        return Model(history, *rest, replace(reasoner, cases=history.cases(points), built=index))
     history = history.thinned(rows, reasoner.cases.masses)
-    return Model(history, reasoner, *rest).holding(history)
+    return Model(history, *rest).holding(history)
 
 
 def _train_on_a_sample(history: History, wishes: Wishes) -> Model:
@@ -76,18 +85,25 @@ def _train_on_a_sample(history: History, wishes: Wishes) -> Model:
     history = replace(
         taught.history, rows=history.rows.drop(set(history.rows.columns) - set(taught.history.rows.columns))
     )
-    distance, method = taught.reasoner.distance, taught.reasoner.method
+    distance, method = taught.distance, taught.method
     chosen, misses, routing, quality = taught.chosen, taught.misses, taught.routing, taught.quality
     del taught
     reasoner = reasoner_of(history, distance, method)
-    return Model(history, reasoner, wishes, chosen, Precedents.of(reasoner, rows), misses, routing, quality)
+    return Model(
+        history, distance, method, wishes, chosen, Precedents.of(reasoner, rows), misses, routing, quality, reasoner
+    )
 
 
 def _sample_of(history: History, count: int) -> Integers:
     """Rows in a random order that goes by their contents alone, with at least one of each class or code."""
-    contents = history.rows.drop(ROW, OUTCOME, strict=False).hash_rows()
-    turns = contents.to_frame("key").select(pl.struct("key", turn=pl.int_range(pl.len()).over("key")).hash())
-    order = turns.to_series().arg_sort().to_numpy().astype(np.int64)
+    keys = history.rows.drop(ROW, OUTCOME, strict=False).hash_rows()
+    order = keys.arg_sort().to_numpy().astype(np.int64)
+    if keys[order].n_unique() < len(keys):
+        # Identical rows take turns by how common their outcomes are, and not by their order or the classes' names.
+        rows = pl.DataFrame({"key": keys, "outcome": history.rows[OUTCOME].hash() if history.target else 0})
+        rows = rows.with_row_index().sort("key", pl.len().over("outcome"), "outcome")
+        ticket = pl.struct("key", turn=pl.int_range(pl.len()).over("key")).hash()
+        order = rows.select(pl.col("index").sort_by(ticket)).to_series().to_numpy().astype(np.int64)
     if not history.classes:
         return order[:count]
     outcomes = history.rows[OUTCOME].alias("outcome").to_frame()[order].with_row_index("place")

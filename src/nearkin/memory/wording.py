@@ -27,7 +27,7 @@ def vote_in_words(question: Questions, name: str, output: int, share: float, agr
     against = f"{ratio:.1f} times the usual" if ratio >= 1.5 else "against the usual"
     kept = "" if (question.model.reasoner.cases.masses == 1).all() else " that the memory keeps"
     claim = f"{history.target.name} is {label}"
-    cases = "similar cases with a say" if question.model.reasoner.method.combine == "ridge" else "most similar cases"
+    cases = "similar cases with a say" if question.model.method.combine == "ridge" else "most similar cases"
     return [
         f"{name}: {percent(share)} likely that {claim}, {against} {percent(usual)}.",
         f"{agree.sum():,} of the {len(agree):,} {cases}{kept} were {label}.",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearkin.arrays import Flags, Floats, order_by, places_in
+from nearkin.arrays import Floats
 from nearkin.errors import NearkinError, check_choice, counted, notify
 from nearkin.prose import Prose
 from nearkin.ragged import Lists, tally
@@ -14,9 +14,9 @@ from nearkin.ratings.ledger import Ledger
 from nearkin.ratings.method import Method
 from nearkin.ratings.model import Model
 from nearkin.ratings.opinions import Opinions
+from nearkin.splits import latest_fifths, random_fifth
 from nearkin.tables.ids import UNKNOWN
 
-FIFTH = 5
 SPLITS = {"random": "a random fifth of the ratings", "latest": "the latest fifth of each person's ratings"}
 NAMES = {"rmse": "RMSE", "mae": "MAE", "ndcg": "nDCG@{}", "recall": "recall@{}", "coverage": "catalog coverage"}
 
@@ -40,7 +40,12 @@ def evaluate_split(model: Model, split: str, n: int) -> Evaluation:
     """Learn again without some ratings, and judge on those."""
     check_choice("split", split, SPLITS)
     ledger = model.ledger.afresh()
-    is_held = _latest(ledger) if split == "latest" else np.random.default_rng(0).permutation(len(ledger)) % FIFTH == 1
+    if split == "random":
+        is_held = random_fifth(len(ledger))
+    elif ledger.times is not None:
+        is_held = latest_fifths(ledger.sorted.owners.astype(np.int64), ledger.times)
+    else:
+        raise NearkinError('The split "latest" needs to know when each rating was given. Learn with --time.')
     if not is_held.any():
         raise NearkinError("There are too few ratings to hold any out.")
     held = Opinions.of(ledger.sorted).take(is_held)
@@ -71,18 +76,6 @@ def evaluate(method: Method, rows: Rows, n: int, source: str) -> Evaluation:
     sentences = [f"On {source} ({size}), beside popularity:"]
     sentences += [f"{NAMES[name].format(n)} {metrics[name]:.3f} against {baseline[name]:.3f}" for name in metrics]
     return Evaluation(sentences, metrics, baseline, f"{source} ({size})")
-
-
-def _latest(ledger: Ledger) -> Flags:
-    """Ratings of one moment are taken in random order, since the items' own order is by popularity."""
-    if ledger.times is None:
-        raise NearkinError('The split "latest" needs to know when each rating was given. Learn with --time.')
-    profiles, chance = ledger.sorted, np.random.default_rng(0).permutation(len(ledger))
-    order = order_by(profiles.owners.astype(np.int64), np.nan_to_num(ledger.times, nan=-np.inf), chance)
-    is_late: Flags = places_in(order) >= (profiles.starts[1:] - (profiles.sizes + FIFTH // 2) // FIFTH).repeat(
-        profiles.sizes
-    )
-    return is_late
 
 
 def _errors(predictions: Floats, ratings: Floats) -> dict[str, float]:

@@ -98,7 +98,7 @@ class Layout(NamedTuple):
 
 def _runs(terms: Terms, coordinates: Floats) -> tuple[Integers, list[Term], Integers]:
     """The coordinates that count, in the order of their runs; the term that each serves; and its run."""
-    largest = coordinates.max(axis=0, initial=0)  # NaN where there is a blank
+    _raise_to(coordinates, largest := np.zeros(coordinates.shape[1]))
     each, runs = list(terms), np.full(len(terms), -1)
     for column, term in enumerate(terms):
         if isinstance(term.measure, Wide) or not (term.weight or term.blank):
@@ -133,6 +133,15 @@ def _medians(coordinates: Floats) -> Floats:
     sample = np.sort(coordinates[:: 1 + len(coordinates) // MEDIAN_SAMPLE], axis=0)  # blanks sort last
     middle = (~np.isnan(sample)).sum(axis=0) // 2
     return np.nan_to_num(np.take_along_axis(sample, middle[None], axis=0)).ravel()
+
+
+@kernel
+def _raise_to(coordinates: Floats, largest: Floats) -> None:
+    """Each column's largest value, or NaN where it has a blank. NumPy is ten times slower down a narrow matrix."""
+    for row in range(len(coordinates)):
+        for column in range(len(largest)):
+            value = coordinates[row, column]
+            largest[column] = value if value > largest[column] or value != value else largest[column]
 
 
 @kernel

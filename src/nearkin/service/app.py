@@ -25,7 +25,7 @@ from nearkin.service.answering import Desk
 from nearkin.service.guard import Guard
 from nearkin.service.journal import UnavailableError
 from nearkin.service.keeper import Keeper
-from nearkin.service.messages import MOST_BYTES, MOST_ROWS, Problem, problem
+from nearkin.service.messages import MOST_BYTES, MOST_ROWS, Forgotten, Id, Problem, Rows, problem
 from nearkin.service.writer import Writer
 
 PAGES = Path(__file__).with_name("pages")
@@ -80,6 +80,13 @@ def create_app(keeper: Keeper, token: str | None) -> FastAPI:
         warm = is_warm.is_set()
         response.status_code = 200 if warm else 503
         return Health(status="ok" if warm else "warming", warm=warm)
+
+    if keeper.takes_writes:
+
+        @app.post("/forget")
+        async def forget(body: Rows[Id]) -> Forgotten:
+            """Remove the people or cases with these ids (or row numbers) from the model, its file and the database."""
+            return await writer.forget(body.rows)
 
     app.add_route("/", lambda _: FileResponse(PAGES / f"{keeper.model.JOB}.html"), include_in_schema=False)
     app.add_route("/docs", lambda _: FileResponse(PAGES / "docs.html"), include_in_schema=False)

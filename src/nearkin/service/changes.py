@@ -9,8 +9,8 @@ from nearkin.memory import Memory
 from nearkin.memory.history import Addition
 from nearkin.ratings import Recommender
 from nearkin.service.journal import digest
-from nearkin.tables.ids import as_ids
-from nearkin.tables.labels import fold_name, trimmed
+from nearkin.tables.ids import as_ids, trimmed
+from nearkin.tables.labels import fold_name
 
 Rows: TypeAlias = list[dict[str, Any]]
 

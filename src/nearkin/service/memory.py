@@ -9,7 +9,7 @@ from pydantic import Field
 from nearkin.errors import NearkinError, gathering_notices
 from nearkin.memory import Memory
 from nearkin.service.answering import Desk
-from nearkin.service.messages import MOST_LINES, Answer, Cases, Count, Forgotten, Id, Key, Rows, Strict, Written
+from nearkin.service.messages import MOST_LINES, Answer, Cases, Count, Key, Strict, Written
 from nearkin.service.writer import Writer
 
 MOST_EXPLAINED = 20
@@ -61,11 +61,6 @@ def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
     async def add_cases(body: Cases, key: Key = None) -> Written:
         """Remember further cases, with their outcomes: all or none. They count at once."""
         return await writer.write(body.rows, key)
-
-    @app.post("/forget")
-    async def forget(body: Rows[Id]) -> Forgotten:
-        """Remove the cases with these ids (or row numbers) from the memory, its file and the database."""
-        return await writer.forget(body.rows)
 
     @app.get("/about")
     def about() -> dict[str, Any]:

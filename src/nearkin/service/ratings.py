@@ -10,7 +10,7 @@ from nearkin.errors import gathering_notices
 from nearkin.ratings import Recommender
 from nearkin.ratings.listing import MOST_REASONS
 from nearkin.service.answering import Desk
-from nearkin.service.messages import MOST_LINES, Answer, Count, Forgotten, Id, Key, Rows, Strict, Written
+from nearkin.service.messages import MOST_LINES, Answer, Count, Id, Key, Rows, Strict, Written
 from nearkin.service.writer import Writer
 
 
@@ -66,11 +66,6 @@ def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
     async def starters(asked: Annotated[Starting, Query()]) -> Response:
         """What a newcomer should rate first."""
         return await desk.answer("starters", lambda: tastes().starters(asked.n))
-
-    @app.post("/forget")
-    async def forget(body: Rows[Id]) -> Forgotten:
-        """Remove these people from the recommender, its file and the database."""
-        return await writer.forget(body.rows)
 
     @app.get("/about")
     def about() -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Ids of people, items and orders. They are only trimmed, and `42` is `"42"`."""
+"""Ids of cases, people, items and orders. They are only trimmed, and `42` is `"42"`."""
 
 import math
 from collections.abc import Iterable
@@ -12,10 +12,16 @@ import polars as pl
 from nearkin.arrays import Numbers
 from nearkin.errors import NearkinError, quote
 from nearkin.tables.joining import join, plain
-from nearkin.tables.labels import FEW_CELLS, id_keys, places_among, trimmed
+from nearkin.tables.labels import FEW_CELLS, as_text
 from nearkin.tables.table import Table
 
 UNKNOWN = -1
+
+_TENS = 10 ** np.arange(1, 19)
+_ID = pl.first()
+_BARE = _ID.str.strip_chars().str.replace(r"^([0-9]+)\.0$", "$1")  # as pandas writes a number among blanks
+_UNLESS_BLANK = pl.when(_ID != "").then(_ID)
+_PADDED = pl.when(_ID.str.contains(r"^[0-9]+$")).then(_ID.str.zfill(24) + _ID).otherwise(_ID)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +34,10 @@ class Ids:
     @classmethod
     def of(cls, cells: pl.Series) -> tuple[Self, Numbers]:
         """The ids of a column in sorted order, and each cell's number, which is `UNKNOWN` for a blank."""
-        distinct, numbers = _distinct(cells)
+        wholes = as_wholes(cells)
+        distinct, numbers = _distinct(cells if wholes is None else wholes)
         if distinct.dtype.is_integer():
-            return cls(distinct), numbers
+            return cls(distinct.cast(cells.dtype)), numbers
         distinct = distinct.str.strip_chars() if distinct.dtype == pl.String else distinct
         spellings = pl.DataFrame({"key": id_keys(distinct), "id": distinct})
         firsts = spellings.drop_nulls("key").sort("key", "id").unique("key", keep="first", maintain_order=True)
@@ -64,6 +71,45 @@ class Ids:
         keys = id_keys(self.values[first:])
         order = keys.arg_sort()
         return keys[order], order.to_numpy().astype(np.int32) + first
+
+
+def trimmed(ids: pl.Series) -> pl.Series:
+    """Ids as text that matches across types. A blank id is null."""
+    if ids.dtype.is_integer():
+        return as_text(ids)
+    return as_text(ids).to_frame("id").select(_BARE).select(_UNLESS_BLANK).to_series()
+
+
+def id_keys(ids: pl.Series) -> pl.Series:
+    """The same as text that sorts 2 before 10."""
+    return trimmed(ids).to_frame("id").select(_PADDED).to_series()
+
+
+def as_wholes(ids: pl.Series) -> pl.Series | None:
+    """Ids that are all plain whole numbers from 0 up, as such. They match and sort as their keys do, but far sooner."""
+    if ids.dtype.is_integer():
+        return None if (ids < 0).any() else ids
+    if ids.dtype != pl.String or len(ids) <= FEW_CELLS or ids.head(1).cast(pl.Int64, strict=False).has_nulls():
+        return None
+    wholes = ids.cast(pl.Int64, strict=False)
+    if wholes.has_nulls():
+        return None
+    digits = 1 + _TENS.searchsorted(wholes.to_numpy(), "right")  # a sign or a leading zero would add to the length
+    return wholes if (ids.str.len_bytes().to_numpy() == digits).all() else None
+
+
+def id_ranks(ids: pl.Series) -> pl.Series:
+    """Each id's place from 1 among the distinct ones, or null for a blank."""
+    return (id_keys(ids) if (wholes := as_wholes(ids)) is None else wholes).rank("dense")
+
+
+def places_among(known: pl.Series, texts: pl.Series) -> Numbers:
+    """The place of each text in a sorted series, or its length for one that is not there."""
+    places = known.search_sorted(texts).to_numpy().astype(np.int32)
+    if len(known):
+        is_found = (known.gather(places.clip(max=len(known) - 1)) == texts).fill_null(False)
+        places[~is_found.to_numpy()] = len(known)
+    return places
 
 
 def gathered(values: pl.Series, numbers: Numbers) -> pl.Series:

@@ -1,15 +1,14 @@
-"""Text that names something: a column, a category, a class or a row."""
+"""Text that names something: a column, a category or a class."""
 
 import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from nearkin.arrays import Integers
 
@@ -25,10 +24,6 @@ UNSEEN = -1
 FEW_CELLS = 300  # up to here, a Python loop beats the fixed cost of a Polars query
 
 _WHOLE_WITH_POINT = re.compile(r"(-?\d+)\.0+")
-_ID = pl.first()
-_BARE = _ID.str.strip_chars().str.replace(r"^([0-9]+)\.0$", "$1")  # as pandas writes a number among blanks
-_UNLESS_BLANK = pl.when(_ID != "").then(_ID)
-_PADDED = pl.when(_ID.str.contains(r"^[0-9]+$")).then(_ID.str.zfill(24) + _ID).otherwise(_ID)
 _NAMES_A_COUNTRY = re.compile(r"country|countries|nation|region|continent", re.IGNORECASE)
 
 
@@ -38,6 +33,7 @@ def fold(text: str) -> str:
     return whole[1] if (whole := _WHOLE_WITH_POINT.fullmatch(folded)) else folded
 
 
+@lru_cache(4096)
 def fold_name(name: str) -> str:
     """The form in which column names match: `Monthly charges` is `monthly_charges`."""
     return fold(name).replace(" ", "").replace("_", "")
@@ -53,27 +49,6 @@ def as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return cells.dt.to_string() if isinstance(cells.dtype, pl.Duration) else cells.cast(pl.String)
-
-
-def trimmed(ids: pl.Series) -> pl.Series:
-    """Ids as text that matches across types. A blank id is null."""
-    if ids.dtype.is_integer():
-        return as_text(ids)
-    return as_text(ids).to_frame("id").select(_BARE).select(_UNLESS_BLANK).to_series()
-
-
-def id_keys(ids: pl.Series) -> pl.Series:
-    """The same as text that sorts 2 before 10."""
-    return trimmed(ids).to_frame("id").select(_PADDED).to_series()
-
-
-def places_among(known: pl.Series, texts: pl.Series) -> NDArray[np.int32]:
-    """The place of each text in a sorted series, or its length for one that is not there."""
-    places = known.search_sorted(texts).to_numpy().astype(np.int32)
-    if len(known):
-        is_found = (known.gather(places.clip(max=len(known) - 1)) == texts).fill_null(False)
-        places[~is_found.to_numpy()] = len(known)
-    return places
 
 
 def blanks_of(name: str, cells: pl.Series, missing: Collection[str] | None) -> frozenset[str]:

@@ -37,6 +37,12 @@ _UNSPELLED = Spelling()
 
 def read_numbers(table: Table, name: str, history: Spelling | None = None) -> tuple[Cells, Spelling]:
     """A column as numbers, and its spelling. Where the file is ambiguous, the history's spelling holds."""
+    if (name, history) not in table.parsed:
+        table.parsed[name, history] = _read(table, name, history)
+    return table.parsed[name, history]  # type: ignore[no-any-return]
+
+
+def _read(table: Table, name: str, history: Spelling | None) -> tuple[Cells, Spelling]:
     cells = table.column(name)
     if cells.dtype.is_integer() or (cells.dtype.is_float() and math.isfinite(cells.sum())):
         return Cells(cells), _UNSPELLED

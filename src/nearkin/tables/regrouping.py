@@ -9,9 +9,8 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Floats
-from nearkin.tables.ids import Ids, id_column
+from nearkin.tables.ids import Ids, id_column, trimmed
 from nearkin.tables.joining import stacked
-from nearkin.tables.labels import trimmed
 from nearkin.tables.spool import Spool
 from nearkin.tables.table import Table
 

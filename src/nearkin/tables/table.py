@@ -60,6 +60,11 @@ class Table:
             names.setdefault(fold_name(name), []).append(name)
         return names
 
+    @cached_property
+    def parsed(self) -> dict[Hashable, Any]:
+        """Columns that have been read as values, since recognizing one and fitting it both need them."""
+        return {}
+
     def find(self, name: str) -> str | None:
         """This table's spelling of a column's name, if it has that column."""
         if name in self.columns:

@@ -33,7 +33,7 @@ def effects_section(model: Model, hidden: frozenset[str]) -> Section:
     what = f"the chance that {claim(history, history.classes[output])}" if history.classes else history.target.name
     lead = [f"How each field moves the answer when the others stay the same, in {_unit(model)}."]
     lead.append("These are patterns in the past cases, and need not be causes.")
-    weights, drawn = model.reasoner.distance.weights, [one.field for one in effects]
+    weights, drawn = model.distance.weights, [one.field for one in effects]
     weighty = [field for field in history.compared if weights[field.name] >= WEIGHTY * sum(weights.values())]
     undrawn = [field for field in weighty if not (has_common_values(field) or isinstance(field, FittedAmount))]
     others = dict.fromkeys(
@@ -48,7 +48,7 @@ def effects_section(model: Model, hidden: frozenset[str]) -> Section:
 
 
 def _unit(model: Model) -> str:
-    adjustment = model.reasoner.distance.adjustment
+    adjustment = model.distance.adjustment
     if model.history.classes:
         return "log odds" if len(model.history.classes) <= MOST_LOGISTIC else "standard deviations"
     return "standard deviations" + (
@@ -57,7 +57,7 @@ def _unit(model: Model) -> str:
 
 
 def method_section(model: Model, hidden: frozenset[str], losses: dict[int, float], *, is_tested: bool) -> Section:
-    history, method = model.history, model.reasoner.method
+    history, method = model.history, model.method
     gone = [*hidden, *(field.name for field in history.fields if not field.is_outside(hidden))]
     columns = describe_columns(model)
     shown = columns.filter(~pl.col("name").is_in(gone))
@@ -108,7 +108,7 @@ def _weights(columns: pl.DataFrame) -> Chart:
 
 
 def _losses(model: Model, losses: dict[int, float], is_tested: bool) -> Chart:
-    history, k = model.history, model.reasoner.method.k
+    history, k = model.history, model.method.k
     name = "Brier score" if history.codes else "Log loss" if history.classes else "RMSE"
     svg = charts.curve(
         Along("Neighbors (k)", losses, scale="log"),

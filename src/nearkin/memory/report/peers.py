@@ -77,7 +77,7 @@ def _usual_outcome(history: History, outcomes: Floats) -> str | None:
 
 def _place(question: Questions, name: str, lines: Lines) -> Chart:
     """Along the two weightiest fields on which the neighbors differ. The distance stands in for any that lack."""
-    weights, sides = question.model.reasoner.distance.weights, list[Side]()
+    weights, sides = question.model.distance.weights, list[Side]()
     for field in sorted(question.shown, key=lambda field: -weights[field.name]):
         if len(sides) < 2:
             found = _sides(question, field, lines.rows)
