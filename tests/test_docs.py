@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import nearkin
 from nearkin.baskets import baskets
 from nearkin.cli.demo import NEW, PAST
 from nearkin.cli.made_up import made_up_customers, made_up_orders, made_up_ratings
@@ -17,7 +18,7 @@ from nearkin.memory import memory
 from nearkin.ratings import recommender
 
 ROOT = Path(__file__).parent.parent
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
@@ -43,9 +44,30 @@ def test_examples_run(page, tmp_path, monkeypatch, request):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", page.read_text()):
-        headings = re.findall(r"^#+ (.*)", (page.parent / (path or page.name)).read_text(), re.MULTILINE)
+    for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / (path or page.name)).read_text("latin-1"), re.MULTILINE)
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+def test_the_readmes_table_runs(tmp_path, monkeypatch, python):
+    monkeypatch.chdir(tmp_path)
+    python("-m", "nearkin", "demo", "--save", ".", check=True)
+    pairs = re.findall(r"\| `nearkin (.*)` \| `(.*)` \|", (ROOT / "README.md").read_text())
+    assert len(pairs) == 3
+    for command, call in pairs:
+        lines = python("-m", "nearkin", *command.split(), check=True).stdout.splitlines()
+        assert len(lines) - 1 == len(eval(f"nearkin.{call}", {"nearkin": nearkin})) > 0
+
+
+def test_the_readmes_explanation_is_a_real_one():
+    customers = made_up_customers(PAST + NEW)
+    explanation = memory.Memory.learn(customers.head(PAST), "left").explain(customers.tail(NEW), "C4003")
+    assert "\n".join(explanation.sentences) in (ROOT / "README.md").read_text()
+
+
+def test_the_pictures_can_be_drawn_again(tmp_path, python):
+    python(ROOT / "docs/pictures/draw.py", tmp_path, check=True)
+    assert {path.name for path in tmp_path.iterdir()} == {path.name for path in ROOT.glob("docs/pictures/*.png")}
 
 
 @pytest.mark.parametrize("module", [memory, recommender, baskets])

@@ -162,7 +162,7 @@ def test_a_hundred_classes_are_told_apart_on_few_axes():
     table = table.with_columns(y="class " + pl.Series(labels).cast(str))
     memory = Memory.learn(table[:4000], "y")
     assert memory.evaluate(table[4000:]).metrics["accuracy"] > 0.92
-    assert len(memory._model.reasoner.distance.terms) < 50
+    assert len(memory._model.distance.terms) < 50
 
 
 def test_a_very_wide_table_keeps_its_telling_columns():

@@ -94,7 +94,7 @@ def test_the_ridges_weights_are_the_oracles(columns):
     memory, rows = learn("codes", *columns, past=past, distance="sum", k=12), past.to_dicts()
     kinds, method = (
         {"text": {"kind": "text"}} | {name: {"kind": "category"} for name in columns},
-        memory._model.reasoner.method,
+        memory._model.method,
     )
     for query in NOW[:6].to_dicts():
         (line,) = oracle.distances(rows, [query], kinds, "sum")
