@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check bench install-check
+.PHONY: demo test check bench install-check test-lowest
 
 demo: .venv/.has-nearkin
 	$(BIN)/nearkin demo
@@ -27,6 +27,16 @@ install-check:
 	env/bin/nearkin demo > wheel.txt; \
 	env/bin/pip install --quiet --force-reinstall --no-deps "git+file://$(CURDIR)"; \
 	env/bin/nearkin demo | cmp - wheel.txt
+
+# The tests, with the lowest stated version of each dependency.
+test-lowest: | $(BIN)/python
+	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; export VIRTUAL_ENV="$$away/env"; \
+	$(BIN)/python -m pip install --quiet uv; \
+	$(PYTHON) -m venv "$$VIRTUAL_ENV"; \
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct pyproject.toml \
+		--extra sklearn --extra sql --extra cluster --extra serve --extra embed > "$$away/lowest.txt"; \
+	$(BIN)/uv pip install --quiet --compile-bytecode --constraints "$$away/lowest.txt" --editable ".[dev]"; \
+	"$$VIRTUAL_ENV/bin/pytest" -n auto
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

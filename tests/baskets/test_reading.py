@@ -199,3 +199,8 @@ def test_a_first_basket_of_words_above_numbers_is_no_header(write):
 
 def test_an_empty_first_line_above_single_items_is_no_basket(write):
     assert len(Baskets.read(write("\nBrie\t\t\ntea\tjam\t\negg\t\t\n"))) == 3
+
+
+@pytest.mark.parametrize("content", [text(BASKETS), text(LINES, header="order,item\n")])
+def test_a_markdown_fence_is_no_basket(write, content):
+    assert len(Baskets.read(write(f"```csv\n{content}```\n"))) == len(BASKETS)

@@ -78,3 +78,11 @@ def test_users_text_stays_text_in_a_notebook_and_a_terminal():
 def test_an_unclear_row_is_refused(customers, which, message):
     with pytest.raises(NearkinError, match=message):
         Memory.learn(customers, "left").explain(customers[[0, 1, 0]], **which)
+
+
+@pytest.mark.parametrize("outcomes", [["p", "q", "r"], [1.5, 2.5, 9.5], ["p|q", "q", "r"]])
+def test_neighbors_with_no_similarity_give_no_answer_and_say_so(outcomes):
+    past = {"x": [0, 1, 2], "outcome": outcomes}
+    memory = Memory.learn(past, "outcome", distance="sum", combine="similarity", k=2)
+    assert "within a distance of 1" in memory.predict({"x": [4.5]})["note"].item()
+    assert "no past case has a say" in str(memory.explain({"x": [4.5]}))

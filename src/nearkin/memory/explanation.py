@@ -77,7 +77,7 @@ def explain(questions: Questions, row: int, peers: int = 0) -> Explanation:
     answer = {column.name: column[0] for column in prediction_columns(question, Request())[0]}
     voters = find_lines(question, None)
     neighbors = pl.DataFrame(neighbor_columns(question, voters, by_field=True))
-    if not len(voters.rows):
+    if not len(voters.rows) or (history.target and not (neighbors["weight"].fill_nan(0) > 0).any()):
         sentence = f"{name}: no past case has a say, since {answer['note']}."
         return Explanation([sentence], _side_by_side(question, name, []), neighbors)
     outcomes = question.model.reasoner.cases.outcomes

@@ -43,6 +43,9 @@ def match_and_note(questions: Questions, answers: Answers) -> list[pl.Series]:
         remarks.setdefault(row, [f"no close precedent, chiefly in {name}"])
     for row in np.isnan(answers.nearest_distance).nonzero()[0].tolist():
         remarks.setdefault(row, ["no past row may be its neighbor"])
+    if questions.model.method.combine == "similarity" and questions.model.history.target:
+        for row in (answers.nearest_distance >= 1).nonzero()[0].tolist():
+            remarks.setdefault(row, []).append("no past row is within a distance of 1, where similarity ends")
     notes: list[str | None] = [None] * len(questions)
     for row, parts in remarks.items():
         notes[row] = "; ".join(dict.fromkeys(parts))

@@ -21,6 +21,7 @@ HEAD_CHARACTERS = 2**21
 LONGEST_CELL = 2**27
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
+_OPENING_FENCE, _CLOSING_FENCE = re.compile(r"\s*```\w*(?=\r?\n)"), "```"  # around a table pasted from Markdown
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 
 
@@ -44,7 +45,12 @@ def read_delimited(
     """For each piece of a text and whether it is the last: its rows, the separator, and whether there was a header."""
     csv.field_size_limit(max(LONGEST_CELL, csv.field_size_limit()))
     layout, names, kept, has_header, lines = None, list[str](), list[str](), False, 0
+    is_fenced = False
     for text, is_last in texts:
+        if layout is None and (fence := _OPENING_FENCE.match(text)):
+            text, is_fenced = text[fence.end() :], True
+        if is_fenced and is_last:
+            text = text.rstrip().removesuffix(_CLOSING_FENCE)
         if layout is None and (hint := _EXCEL_HINT.match(text)):
             separator, text = separator or hint[1], text[hint.end(1) :].lstrip('",;\t')
         if "\r" in text:

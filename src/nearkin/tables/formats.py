@@ -94,7 +94,7 @@ def _rest(start: bytes, stream: BinaryIO, name: str) -> bytes:
     whole = io.BytesIO()
     while whole.write(start):
         start = stream.read(_CHUNK)
-        if whole.tell() > LARGEST_UNPACKED and isinstance(stream, gzip.GzipFile):
+        if isinstance(stream, gzip.GzipFile) and whole.tell() > LARGEST_UNPACKED:
             raise NearkinError(f"{name} unpacks to over {LARGEST_UNPACKED >> 30} GB. Split it.")
     return whole.getvalue()
 
