@@ -36,7 +36,7 @@ test-lowest: | $(BIN)/python
 	$(BIN)/uv pip compile --quiet --resolution lowest-direct pyproject.toml \
 		--extra sklearn --extra sql --extra cluster --extra serve --extra embed > "$$away/lowest.txt"; \
 	$(BIN)/uv pip install --quiet --compile-bytecode --constraints "$$away/lowest.txt" --editable ".[dev]"; \
-	"$$VIRTUAL_ENV/bin/pytest" -n auto
+	"$$VIRTUAL_ENV/bin/pytest" -n auto -W ignore::DeprecationWarning
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,9 +1,12 @@
 """Timing and reporting."""
 
+import multiprocessing
 import resource
 import statistics
+import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 BUDGET_SECONDS = 1.0
 
@@ -18,11 +21,20 @@ def timed(call, most=15):
     return min(times), result
 
 
-def peak_gigabytes(usage=None):
-    """Of this process, or of one that has ended."""
-    return (usage or resource.getrusage(resource.RUSAGE_SELF)).ru_maxrss / (
-        1e9 if sys.platform == "darwin" else 1e9 / 1024
-    )
+def peak_gigabytes(whose=resource.RUSAGE_SELF):
+    return resource.getrusage(whose).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+
+
+def as_a_process(*arguments, **options):
+    """A module's time, its peak in GB, and its run. A small process starts it, since a peak is handed down."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measured, [sys.executable, "-m", *map(str, arguments)], options).result()
+
+
+def _measured(command, options):
+    began = time.perf_counter()
+    run = subprocess.run(command, capture_output=True, text=True, **options)
+    return time.perf_counter() - began, peak_gigabytes(resource.RUSAGE_CHILDREN), run
 
 
 def geometric_mean(ratios):

@@ -2,18 +2,16 @@
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import polars as pl
 from polars.testing import assert_frame_equal
 
-from benchmarks.data import made_up_leavers
-from benchmarks.measure import duration, heading, peak_gigabytes, row, timed, verdict
-from nearkin import Memory, load
+from benchmarks.data import made_up_leavers, made_up_order_lines, made_up_ratings
+from benchmarks.measure import as_a_process, duration, heading, row, timed, verdict
+from nearkin import Baskets, Memory, Recommender, load
 
 MILLION, PART, QUERIES = 1_000_000, 250_000, 100_000
 
@@ -27,12 +25,9 @@ def write_parts(folder, rows, first_seed):
 
 def in_a_process(*arguments):
     """Its time, the peak of its memory in GB, and what it printed."""
-    began = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stdout=subprocess.PIPE) as process:
-        printed, (_, status, usage) = process.stdout.read(), os.wait4(process.pid, 0)
-        process.returncode = status
-    assert not status
-    return time.perf_counter() - began, peak_gigabytes(usage), printed
+    seconds, peak, run = as_a_process(*arguments)
+    assert not run.returncode, run.stderr
+    return seconds, peak, run.stdout
 
 
 def learn_and_search(past, saved):
@@ -84,6 +79,42 @@ def streams(folder):
     )
 
 
+def other_streams(folder):
+    heading(
+        "The peak of the other verbs that stream, against small models",
+        "verb",
+        "lines written",
+        "peak",
+        "lines",
+        "peak",
+    )
+    Memory.learn(made_up_leavers(5000, 1), "left").save(folder / "cases.kin")
+    Recommender.learn(made_up_ratings(MILLION, 50_000, 2000)).save(folder / "ratings.kin")
+    Baskets.read(made_up_order_lines(20_000, 2000)).save(folder / "baskets.kin")
+    now, out = folder / "now.parquet", folder / "lines.parquet"
+    verbs = {
+        "neighbors": lambda times: (
+            made_up_leavers(times * PART, 2),
+            ["neighbors", folder / "cases.kin", now, "-k", 5],
+        ),
+        "recommend": lambda times: (
+            pl.DataFrame({"unused": [1]}),
+            ["ratings", "recommend", folder / "ratings.kin", "-n", 30 * times],
+        ),
+        "suggest": lambda times: (
+            made_up_order_lines(times * PART, 2000),
+            ["baskets", "suggest", folder / "baskets.kin", now],
+        ),
+    }
+    for verb, make in verbs.items():
+        cells = []
+        for asked, words in map(make, (1, 1, 10)):  # the first compiles
+            asked.write_parquet(now)
+            peak = in_a_process("nearkin", *words, "-o", out)[1]
+            cells += [f"{pl.scan_parquet(out).select(pl.len()).collect().item():,}", f"{peak:.2f} GB"]
+        row(verb, *cells[2:])
+
+
 def workers(folder):
     heading("nearkin predict on 4 million rows in 16 parts, as whole commands", "how", "time")
     parts, times = write_parts(folder / "some", 4 * MILLION, 100), []
@@ -121,7 +152,7 @@ def overheads(folder):
 
 def main():
     with tempfile.TemporaryDirectory() as name:
-        for step in histories, streams, workers, overheads:
+        for step in histories, streams, other_streams, workers, overheads:
             step(Path(name))
 
 

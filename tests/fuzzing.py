@@ -30,6 +30,7 @@ from nearkin.tables import Reading, open_table
 from nearkin.tables.dates import read_dates
 from nearkin.tables.numbers import read_numbers
 
+HANG_SECONDS = 90  # which leaves time to compile
 STORED = Path(__file__).with_name("stored") / "format-1"
 SPLINTERS = [
     *"\"',;.:|/-+()%$€eE0 \t\r\n\\\0=#[]{}^*T٣²\u00a0\ufeff",
@@ -275,6 +276,7 @@ def main(name, seconds, first="0"):
             print(seed, end="\r", file=sys.stderr)  # the last names a crash
             if time.process_time() > end:
                 break
+            faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
             try:
                 TARGETS[name](random.Random(seed), Path(folder))
             except (Exception, pl.exceptions.PanicException) as error:

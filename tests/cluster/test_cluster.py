@@ -207,3 +207,14 @@ def test_a_cluster_out_of_reach_is_named():
             NearkinError, match=f"Cannot reach the cluster {(address := f'127.0.0.1:{ours.getsockname()[1]}')}"
         ):
             Cluster(address)
+
+
+def test_a_cluster_that_loses_all_its_workers_is_named(customers, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("nearkin.cluster.workers.RETURN_SECONDS", 1)
+    private = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with distributed.LocalCluster(n_workers=1, **private) as started, Cluster(started.scheduler_address) as cluster:
+        started.sync(started.workers[0].close)
+        with pytest.raises(NearkinError, match=f"{started.scheduler_address} has lost all its workers"):
+            cluster.predict(Memory.learn(customers, distance="sum"), customers, out=tmp_path / "scores")
+    assert not list(tmp_path.iterdir())

@@ -3,6 +3,7 @@
 import gzip
 import io
 import re
+from contextlib import nullcontext
 from datetime import date
 
 import polars as pl
@@ -189,3 +190,22 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(write, monkeypatch):
     monkeypatch.setattr(formats, "LARGEST_UNPACKED", 1000)
     with pytest.raises(NearkinError, match="unpacks to over"):
         read(write(gzip.compress(b"x\n" * 1000)))
+
+
+@pytest.mark.parametrize("stray", ["x", None])
+def test_a_far_cell_is_refused_but_a_far_format_is_not(tmp_path, stray):
+    with xlsxwriter.Workbook(tmp_path / "far.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["age", 1, 2])
+        sheet.write(1_048_575, 16_383, stray, book.add_format({"bold": True}))
+    with pytest.raises(NearkinError, match="stray one") if stray else nullcontext():
+        assert len(open_table(tmp_path / "far.xlsx", Reading())) == 2
+
+
+@pytest.mark.parametrize(("rows", "is_refused"), [(5000, False), (50_000, True)])
+def test_a_packed_file_is_skimmed_and_then_read_whole_or_refused(write, monkeypatch, rows, is_refused):
+    monkeypatch.setattr("nearkin.tables.formats.LARGEST_UNPACKED", 100_000)
+    monkeypatch.setattr("nearkin.tables.formats._CHUNK", 1000)
+    path = write(gzip.compress("\n".join(["n", *map(str, range(rows))]).encode()))
+    with pytest.raises(NearkinError, match="unpacks to over") if is_refused else nullcontext():
+        assert open_table(path, Reading()).text("n").to_list() == list(map(str, range(rows)))

@@ -84,6 +84,8 @@ class Model:
         distance: Distance = PlainDistance(method.distance, history.fields)
         if method.distance == LearnedDistance.name:
             distance = LearnedDistance.restore(settings["learned"], history.fields, history.classes)
+        if not all(0 <= number < np.inf for term in distance.terms for number in term[:4]):
+            raise ValueError("kernels need every cost to be a number from 0 up")
         return cls(
             history,
             distance,

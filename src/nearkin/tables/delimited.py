@@ -186,6 +186,8 @@ def _read_irregular(text: str, layout: _Layout, name: str, lines_above: int) -> 
                 f"Line {lines_above + line:,} of {name} has {len(record)} cells, but the header has "
                 f"{counted(layout.width, 'column')}. Put quotation marks around any cell that holds "
                 f"{layout.separator!r}, or name the right separator with --separator."
+                + f" A header must be within the first {HEAD_ROWS} lines."
+                * (layout.width == 1 and line > HEAD_ROWS)
             )
     rows = [record + [""] * (layout.width - len(record)) for _, record in records]
     columns = {str(place): [row[place] or None for row in rows] for place in range(layout.width)}

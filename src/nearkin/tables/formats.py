@@ -91,12 +91,25 @@ def _as_format(name: str, kind: str) -> Iterator[None]:
 
 
 def _rest(start: bytes, stream: BinaryIO, name: str) -> bytes:
-    whole = io.BytesIO()
+    whole, is_packed = io.BytesIO(), isinstance(stream, gzip.GzipFile)
     while whole.write(start):
+        if is_packed and whole.tell() > LARGEST_UNPACKED // 8:
+            _check_unpacked(stream, name)
+            is_packed = not _can_rewind(stream)
         start = stream.read(_CHUNK)
-        if isinstance(stream, gzip.GzipFile) and whole.tell() > LARGEST_UNPACKED:
-            raise NearkinError(f"{name} unpacks to over {LARGEST_UNPACKED >> 30} GB. Split it.")
     return whole.getvalue()
+
+
+def _check_unpacked(stream: BinaryIO, name: str) -> None:
+    """A file is skimmed to its end before more of it is held. A pipe shows its size only as it comes."""
+    here = stream.tell()
+    if (stream.seek(LARGEST_UNPACKED + 1) if _can_rewind(stream) else here) > LARGEST_UNPACKED:
+        raise NearkinError(f"{name} unpacks to over {LARGEST_UNPACKED >> 30} GB. Split it.")
+    stream.seek(here)
+
+
+def _can_rewind(stream: BinaryIO) -> bool:
+    return cast(BinaryIO, cast(gzip.GzipFile, stream).fileobj).seekable()
 
 
 def _scan(source: Path | bytes) -> pl.LazyFrame:

@@ -1,6 +1,11 @@
 """Read one sheet of a workbook, with every cell as text."""
 
+import io
+import re
+import zipfile
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -14,6 +19,11 @@ from nearkin.tables.reading import Reading
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
+MOST_CELLS = 200_000_000
+_SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
+_STATED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+_FILLED = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
+
 
 def read_workbook(data: bytes, name: str, reading: Reading, heading: Heading) -> tuple[pl.DataFrame, bool]:
     """The sheet that the user named or else the one with the expected columns, and whether it had a header."""
@@ -21,6 +31,7 @@ def read_workbook(data: bytes, name: str, reading: Reading, heading: Heading) ->
 
     try:
         book = fastexcel.read_excel(data)
+        _check_extents(data, name)
         sheets = book.sheet_names if reading.sheet is None else [_named(book, name, reading.sheet)]
         grids = {sheet: book.load_sheet(sheet, header_row=None, dtypes="string").to_polars() for sheet in sheets}
         sheet = _choose({sheet: grid for sheet, grid in grids.items() if grid.height}, name, heading.expected)
@@ -34,6 +45,28 @@ def read_workbook(data: bytes, name: str, reading: Reading, heading: Heading) ->
     heading = heading.among(grid.head(HEAD_ROWS).rows())
     top = find_top(grid.head(HEAD_ROWS).rows(), heading)
     return tidy(grid.row(top), grid.slice(top + 1), name, heading)
+
+
+def _check_extents(data: bytes, name: str) -> None:
+    """The reader lays out every cell up to the furthest, and aborts the process if it cannot.
+
+    A sheet's stated size also counts cells that only have a format, so a large one is looked through.
+    """
+    with suppress(zipfile.BadZipFile, zlib.error), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        for member in filter(_SHEET.fullmatch, archive.namelist()):
+            with archive.open(member) as sheet:
+                is_large = _cells_up_to(_STATED_CORNER.findall(head := sheet.read(2**12))) > MOST_CELLS
+                if is_large and _cells_up_to(_FILLED.findall(head + sheet.read())) > MOST_CELLS:
+                    raise NearkinError(
+                        f"A sheet of {name} spans over {MOST_CELLS:,} cells. Delete any stray one far below or "
+                        "beside its table, where Ctrl+End leads, or save the table as CSV."
+                    )
+
+
+def _cells_up_to(corners: Sequence[tuple[bytes, bytes]]) -> int:
+    letters = max((column for column, _ in corners), key=lambda column: (len(column), column), default=b"")
+    width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(letters)))
+    return width * max((int(row) for _, row in corners), default=0)
 
 
 def _named(book: "ExcelReader", name: str, wanted: str | int) -> str:
