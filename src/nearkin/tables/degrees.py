@@ -43,7 +43,8 @@ def read_places(table: Table, latitude: str, longitude: str) -> Cells:
 
 def _read_degrees(table: Table, name: str, positive: str, negative: str) -> Cells:
     """Numbers, which may have a degree sign, and a letter for the hemisphere before or after them."""
-    if table.column(name).dtype != pl.String:
+    given = table.column(name)
+    if given.dtype != pl.String or not given.str.contains(r"[^-0-9.]").any():
         return read_numbers(table, name)[0]
     text, letter = table.text(name), f"([{positive}{negative}]?)"
     parts = text.str.extract_groups(rf"(?i)^\s*{letter}\s*([0-9][0-9.,]*)\s*°?\s*{letter}\s*$").struct.unnest()
