@@ -29,7 +29,7 @@ def test_examples_run(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     blocks, names = BLOCK.findall(page.read_text()), {}
-    if not any("demo --save" in code for _, code in blocks):
+    if not any("--save ." in code for _, code in blocks):
         customers = made_up_customers(PAST + NEW)
         customers.head(PAST).write_csv("past.csv")
         customers.tail(NEW).drop("left").write_csv("now.csv")

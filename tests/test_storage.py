@@ -2,13 +2,14 @@
 
 import io
 import json
+import random
 import zipfile
 from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 import pytest
-from fuzzing import members_of, rewrite
+from fuzzing import kin_files, members_of, rewrite
 
 from nearkin import Memory, NearkinError, fields, load
 
@@ -103,3 +104,11 @@ def test_a_missing_folder_is_named_and_not_made(saved, tmp_path):
     with pytest.raises(NearkinError, match="No such file or directory"):
         load(saved).save(tmp_path / "typo" / "m.kin")
     assert not (tmp_path / "typo").exists()
+
+
+@pytest.mark.parametrize("seed", [3631, 4412, 26000])
+@pytest.mark.filterwarnings("ignore")
+def test_a_forged_blank_outcome_or_negative_cost_never_reaches_a_kernel(seed, tmp_path):
+    kin_files(random.Random(seed), tmp_path)
+    with pytest.raises(NearkinError, match="damaged"):
+        load(tmp_path / "changed.kin")

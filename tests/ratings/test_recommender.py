@@ -46,7 +46,7 @@ def test_forgetting_leaves_no_trace_in_the_file(rows, tmp_path):
     assert tastes.forget(["Secret Person"]) == 4
     tastes.save(tmp_path / "tastes.kin")
     with zipfile.ZipFile(tmp_path / "tastes.kin") as archive:
-        tables = [pl.read_parquet(archive.read(name)) for name in archive.namelist()[1:]]
+        tables = [pl.read_parquet(archive.read(name)) for name in archive.namelist() if name.endswith(".parquet")]
         assert "Secret" not in archive.read("nearkin.json").decode() + "".join(table.write_csv() for table in tables)
     assert_frame_equal(load(tmp_path / "tastes.kin").recommend(5), before)
     assert len(tastes) == len(rows)

@@ -112,7 +112,8 @@ class FittedVector(Fitted):
     def _matrix(self, values: pl.Series) -> Floats:
         matrix = np.array(values.to_numpy(), np.float64, order="C").reshape(len(values), self.length)
         if self.distance == "cosine":
-            matrix /= np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None]
+            norms = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None]
+            np.divide(matrix, norms, out=matrix, where=norms > 0)  # what lies under a blank may be zeros
         return matrix
 
 

@@ -225,8 +225,6 @@ class History:
 
     @classmethod
     def restore(cls, settings: dict[str, Any], rows: pl.DataFrame) -> Self:
-        if settings["target"] and rows[OUTCOME].has_nulls():  # kernels take an outcome for a place
-            raise ValueError("an outcome is blank")
         return cls(
             rows,
             tuple(kinds.restore(field, rows[f"{FIELD}{field['name']}"]) for field in settings["fields"]),

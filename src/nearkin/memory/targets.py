@@ -216,11 +216,16 @@ def fit_target(table: Table, name: str, task: str | None, positive: object) -> t
 
 
 def restore_target(settings: dict[str, Any], values: pl.Series) -> Target:
+    target: Target
     if settings["task"] == Codes.task:
-        return Codes(FittedTags.restore(settings, values))
-    if settings["task"] == Amounts.task:
-        return Amounts(FittedNumber.restore(settings, values))
-    return Classes.of(settings["name"], values, frozenset(settings["blanks"]), settings["positive"])
+        target = Codes(FittedTags.restore(settings, values))
+    elif settings["task"] == Amounts.task:
+        target = Amounts(FittedNumber.restore(settings, values))
+    else:
+        target = Classes.of(settings["name"], values, frozenset(settings["blanks"]), settings["positive"])
+    if values.has_nulls() or (isinstance(target, Classes) and len(target.labels) > len(target.labels.names)):
+        raise ValueError("an outcome is blank, and kernels would take it for a place")
+    return target
 
 
 def _read_labels(table: Table, name: str, blanks: frozenset[str]) -> tuple[pl.Series, Flags]:

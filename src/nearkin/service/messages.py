@@ -63,7 +63,7 @@ def _checked_table(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 Id = Annotated[
     Any,
     AfterValidator(_checked_id),
-    WithJsonSchema({"type": ["string", "integer"], "minLength": 1, "maxLength": LONGEST_ID}),
+    WithJsonSchema({"anyOf": [{"type": "string", "minLength": 1, "maxLength": LONGEST_ID}, {"type": "integer"}]}),
 ]
 Row = Annotated[dict[str, Any], AfterValidator(_checked_row)]
 Count = Annotated[int, Field(ge=1, le=MOST_LISTED)]
