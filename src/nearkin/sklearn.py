@@ -87,7 +87,10 @@ class _MemoryEstimator(BaseEstimator):  # type: ignore[misc]
             least = 2 if reset else 1
             array = validate_data(self, X, reset=reset, ensure_all_finite="allow-nan", ensure_min_samples=least)
             frame = pl.DataFrame(array.astype(np.float64), orient="row")
-        frame.columns = list(getattr(self, "feature_names_in_", (f"x{place}" for place in range(frame.width))))
+        if reset:  # older versions of scikit-learn see no names in a Polars frame
+            is_named = _is_frame(X) and all(isinstance(name, str) for name in X.columns)
+            self._names = frame.columns if is_named else [f"x{place}" for place in range(frame.width)]
+        frame.columns = self._names
         return frame
 
 
