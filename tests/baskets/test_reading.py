@@ -121,6 +121,11 @@ def test_no_basket_is_taken_for_a_header_or_a_title(write, rows):
     assert found_in(Baskets.read(write(text(rows)))) == (len(rows), oracle.itemsets(rows, 1))
 
 
+def test_a_lone_item_above_codes_is_no_header_when_a_later_basket_has_it(write):
+    rows = [["mix"], ["12"], ["305", "mix", "9"], ["7", "12"], ["12", "305", "41", "9"]]
+    assert found_in(Baskets.read(write(text(rows, "|")))) == (len(rows), oracle.itemsets(rows, 1))
+
+
 def test_a_title_above_baskets_is_none_of_them(write):
     with pytest.warns(match="left out as a title"):
         assert len(Baskets.read(write("Sales\nExported on,1 March\n\n" + text(BASKETS * 5)))) == 25

@@ -12,10 +12,18 @@ import polars as pl
 from nearkin.errors import NearkinError, counted
 from nearkin.tables.formulas import unguard, unguard_cells
 from nearkin.tables.grid import MOST_COLUMNS, further, names_above, tidy
-from nearkin.tables.headers import HEAD_ROWS, Heading, count_expected, filled, find_top, is_all_figures, shows_header
+from nearkin.tables.headers import (
+    HEAD_ROWS,
+    SEPARATORS,
+    Heading,
+    count_expected,
+    filled,
+    find_top,
+    is_all_figures,
+    shows_header,
+)
 from nearkin.tables.lines import read_lines
 
-SEPARATORS = ",;\t|"
 COLONS, _FOR_COLONS = "::", "\x1f"  # readers split at one character
 HEAD_CHARACTERS = 2**21
 LONGEST_CELL = 2**27

@@ -10,6 +10,7 @@ from nearkin.tables.labels import BLANKS, NO, YES, fold, fold_name
 
 Row: TypeAlias = Sequence[str | None]
 
+SEPARATORS = ",;\t|"
 HEAD_ROWS = 100  # the header is looked for among these
 FEW_COLUMNS = 5  # up to here, a table without a header has one fact in each row
 FIGURE = re.compile(r"[\W\d]*\d[\W\d]*")
@@ -94,7 +95,10 @@ def shows_header(top: Row, below: Sequence[Row], heading: Heading) -> bool | Non
         [cell.strip() for cell in filled([row[place] for row in below if place < len(row)])]
         for place in range(len(top))
     ]
-    recurring = set(filled(cells)).intersection(cell for column in columns for cell in column)
+    later = {cell for column in columns for cell in column}
+    if len(top) == 1 and heading.is_ragged is not False:  # each cell may be a whole list
+        later |= {part.strip(' "') for cell in later for part in re.split(f"[{SEPARATORS}]", cell)}
+    recurring = later.intersection(filled(cells))
     recurs = bool(recurring)
     if count_expected(top, heading.expected) > (recurs and heading.is_ragged is not False) or (
         item_places(top) and not recurs
