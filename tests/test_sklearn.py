@@ -23,6 +23,12 @@ def test_column_names_are_checked(estimator):
     check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
+def test_reordered_polars_columns_are_refused(customers):
+    estimator = MemoryClassifier().fit(customers["age", "bill"], customers["left"])
+    with pytest.raises(ValueError, match="feature names should match"):
+        estimator.predict(customers["bill", "age"])
+
+
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_a_grid_search_over_a_pipeline_takes_a_mixed_frame(customers, library):
     table = customers.drop("left").to_pandas() if library == "pandas" else customers.drop("left")

@@ -39,3 +39,7 @@ def beside(path: PathLike, pattern: str) -> Path:
 
 def is_beside_writable(path: PathLike) -> bool:
     return os.access(beside(path, "{}").parent, os.W_OK)
+
+
+def is_saved(path: str | Path) -> bool:
+    return Path(path).suffix.lower() == ".kin"

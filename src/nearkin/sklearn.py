@@ -87,10 +87,13 @@ class _MemoryEstimator(BaseEstimator):  # type: ignore[misc]
             least = 2 if reset else 1
             array = validate_data(self, X, reset=reset, ensure_all_finite="allow-nan", ensure_min_samples=least)
             frame = pl.DataFrame(array.astype(np.float64), orient="row")
-        if reset:  # older versions of scikit-learn see no names in a Polars frame
-            is_named = _is_frame(X) and all(isinstance(name, str) for name in X.columns)
-            self._names = frame.columns if is_named else [f"x{place}" for place in range(frame.width)]
-        frame.columns = self._names
+        # scikit-learn 1.6 sees no names in a Polars frame, so they are kept and checked here too.
+        names = frame.columns if _is_frame(X) and all(isinstance(name, str) for name in X.columns) else None
+        if reset:
+            self._names = names
+        elif names and self._names and names != self._names:
+            raise ValueError("The feature names should match those that were passed during fit, in the same order.")
+        frame.columns = self._names or [f"x{place}" for place in range(frame.width)]
         return frame
 
 

@@ -24,6 +24,7 @@ BLOCK_SECONDS = 0.1  # long enough to hide Python's overhead, short enough to st
 FIRST_BLOCK = 2  # units of work, while their cost is unknown
 GROWTH = 16  # the most that one block may exceed the one before, in case that one was cheap by luck
 PATIENCE_SECONDS = 1.0  # shorter jobs show no progress bar
+CHANGING = threading.Lock()  # changes to a model take turns, so that none is lost; questions never wait
 _SCREEN = threading.Lock()
 
 

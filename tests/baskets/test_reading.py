@@ -126,6 +126,12 @@ def test_a_lone_item_above_codes_is_no_header_when_a_later_basket_has_it(write):
     assert found_in(Baskets.read(write(text(rows, "|")))) == (len(rows), oracle.itemsets(rows, 1))
 
 
+def test_flags_keep_a_header_whose_name_is_also_a_value(write):
+    path = write("tea,milk,jam,favorite\n" + "1,0,1,tea\n0,1,1,milk\n1,1,0,tea\n" * 5)
+    with pytest.warns(match="held no flags"):
+        assert dict(Baskets.read(path).items().rows()) == {"tea": 10, "milk": 10, "jam": 10}
+
+
 def test_a_title_above_baskets_is_none_of_them(write):
     with pytest.warns(match="left out as a title"):
         assert len(Baskets.read(write("Sales\nExported on,1 March\n\n" + text(BASKETS * 5)))) == 25

@@ -97,6 +97,11 @@ def test_people_get_the_lists_of_one_process(cluster, tmp_path):
     assert_frame_equal(pl.read_parquet(tmp_path / "lists"), tastes.recommend(5, reasons=1))
 
 
+def test_people_may_be_named_by_a_generator(calm):
+    tastes, users = Recommender.learn(made_up_ratings(150)), ["U1", "U2"]
+    assert_frame_equal(calm.recommend(tastes, users=(user for user in users)), tastes.recommend(users=users))
+
+
 @killing_after(14)
 def test_shards_give_the_answers_of_one_history_with_ties_across_them(cluster, tmp_path, monkeypatch):
     monkeypatch.setattr(shards, "BATCH_NEIGHBORS", 200)

@@ -1,6 +1,7 @@
 """Options, results, changes to the history, and the errors that a user can mend."""
 
 import io
+import pickle
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -122,9 +123,21 @@ def test_added_rows_count_at_once_under_the_old_scale():
     assert memory.predict(now).select("p_maybe", "note").row(0) == (1, None)
 
 
-def test_adding_a_row_again_is_reported():
+def test_adding_a_table_again_is_refused():
+    memory = Memory.learn(SMALL.head(-1), "y")
+    memory.add(SMALL.tail(1))
+    for again, words in (SMALL.tail(1), "this row"), (SMALL.head(2), "these 2 rows"):
+        with pytest.raises(NearkinError, match=f"already has {words}"):
+            memory.add(again)
+    assert len(memory) == len(SMALL)
+
+
+def test_repeated_rows_count_among_new_ones_or_once_checked():
+    memory = Memory.learn(SMALL.head(-1), "y")
     with pytest.warns(NearkinWarning, match="already had 2 rows"):
-        Memory.learn(SMALL, "y").add(SMALL.head(2))
+        assert memory.add(SMALL.tail(3)) == 3
+    with pytest.warns(NearkinWarning, match="already had 2 rows"):
+        assert memory.add(memory.check(SMALL.head(2))) == 2
 
 
 def test_an_id_matches_however_pandas_wrote_it():
@@ -181,6 +194,31 @@ def test_threads_may_ask_at_once(customers):
     with ThreadPoolExecutor(6) as pool:
         results = list(pool.map(memory.predict, [customers] * 12))
     assert all(result.equals(memory.predict(customers)) for result in results)
+
+
+def test_changes_from_several_threads_all_count(customers):
+    memory, ids = Memory.learn(customers[:300], "left"), customers["customer_id"]
+    with ThreadPoolExecutor(4) as pool:
+        changes = [
+            (pool.submit(memory.add, customers[300 + row]), pool.submit(memory.forget, ids[row])) for row in range(20)
+        ]
+    assert [(added.result(), gone.result()) for added, gone in changes] == [(1, 1)] * 20
+    assert sorted(memory.model.history.names) == sorted(ids[20:320])
+
+
+def test_a_moment_can_be_an_id_to_forget():
+    past = SMALL.with_columns(id=pl.datetime(2026, 1, 1, pl.col("x")))
+    assert Memory.learn(past, "y", id="id").forget(past["id"][0]) == 1
+
+
+def test_an_evaluation_needs_neither_the_callers_frame_nor_the_history(customers):
+    memory, test = Memory.learn(customers[:300], "bill"), customers[300:400].to_pandas()
+    expected, evaluation = memory.evaluate(test).by_k, memory.evaluate(test)
+    test.loc[:, "bill"], test.loc[:, "months"] = 0.0, 0
+    stored = pickle.dumps(evaluation)
+    assert pickle.loads(stored).by_k.equals(expected)
+    assert str(pickle.loads(stored)) == str(evaluation)
+    assert customers["customer_id"][0].encode() not in stored
 
 
 def test_a_list_that_would_fill_the_machine_is_refused(monkeypatch):

@@ -1,6 +1,7 @@
 """What was acknowledged lasts, counts once, and can be forgotten."""
 
 import itertools
+import json
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -272,6 +273,14 @@ def test_a_case_with_an_id_is_a_retry_whatever_its_key_or_spelling(saved, serve,
     again = {name.upper(): float(value) if name == "months" else value for name, value in row.items()}
     answers = [service.ask("/cases", [one], {"Idempotency-Key": key}) for one, key in ((row, "a"), (again, "b"))]
     assert [answer["added"] for answer in answers] == [1, 0]
+
+
+def test_a_case_that_the_file_had_is_still_there_after_a_restart(saved, serve, customers):
+    path = saved("memory")
+    service = serve(path)
+    assert service.ask("/cases", json.loads(customers.head(1).write_json()))["added"] == 1
+    service.kill()
+    assert serve(path).ask("/about")["size"] == 401
 
 
 def test_forgetting_can_be_retried(saved, serve):

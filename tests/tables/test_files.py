@@ -202,6 +202,16 @@ def test_a_far_cell_is_refused_but_a_far_format_is_not(tmp_path, stray):
         assert len(open_table(tmp_path / "far.xlsx", Reading())) == 2
 
 
+def test_a_far_cell_bars_only_its_own_sheet(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "far.xlsx") as book:
+        book.add_worksheet("data").write_column(0, 0, ["age", 1, 2])
+        (notes := book.add_worksheet("notes")).write(0, 0, "a")
+        notes.write(1_048_575, 16_383, "b")
+    with pytest.raises(NearkinError, match='sheet "notes"'):
+        open_table(path, Reading())
+    assert len(open_table(path, Reading(sheet="data"))) == 2
+
+
 @pytest.mark.parametrize(("rows", "is_refused"), [(5000, False), (50_000, True)])
 def test_a_packed_file_is_skimmed_and_then_read_whole_or_refused(write, monkeypatch, rows, is_refused):
     monkeypatch.setattr("nearkin.tables.formats.LARGEST_UNPACKED", 100_000)

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import nearkin
-from nearkin.addresses import is_address
+from nearkin.addresses import is_address, is_saved
 from nearkin.cli.cluster import joined, stream
 from nearkin.cli.options import Group, Out, Reading, Spread, with_groups
 from nearkin.cli.output import deliver, say, show_frame
-from nearkin.cli.saved import check_files, is_saved, load_as
+from nearkin.cli.saved import check_files, load_as
 from nearkin.errors import NearkinError, counted
 
 if TYPE_CHECKING:

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import nearkin
+from nearkin.addresses import is_saved
 from nearkin.cli.cluster import joined, stream
 from nearkin.cli.options import Carry, Learning, Out, Reading, Spread, with_groups
 from nearkin.cli.output import console, deliver_metrics, say, show_columns, show_frame
-from nearkin.cli.saved import Database, Keep, changing, check_files, check_kin, for_workers, is_saved, keep, load_as
+from nearkin.cli.saved import SaveTo, changing, check_files, check_kin, for_workers, load_as, save
+from nearkin.cli.writes import Database
 from nearkin.errors import NearkinError, counted, harmless
 
 if TYPE_CHECKING:
@@ -35,7 +37,7 @@ Now = Annotated[str, Argument(metavar="NOW", help='The rows to ask about; "-" is
 @with_groups
 def learn(
     past: Annotated[str, Argument(metavar="PAST", help='A table of past cases; "-" is standard input.')],
-    out: Keep = None,
+    out: SaveTo = None,
     write_settings: WriteSettings = None,
     *,
     learning: Learning,
@@ -45,7 +47,7 @@ def learn(
     check_kin(out)
     _check_settings(write_settings)
     memory = learned(past, learning, reading)
-    keep(memory, out)
+    save(memory, out)
     _write_settings(memory, write_settings)
 
 

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import nearkin
+from nearkin.addresses import is_saved
 from nearkin.cli.cluster import joined, stream
 from nearkin.cli.options import Group, Out, Reading, Spread, with_groups
 from nearkin.cli.output import deliver, deliver_metrics, say
-from nearkin.cli.saved import Database, Keep, changing, check_files, check_kin, for_workers, is_saved, keep, load_as
+from nearkin.cli.saved import SaveTo, changing, check_files, check_kin, for_workers, load_as, save
+from nearkin.cli.writes import Database
 from nearkin.errors import NearkinError, counted, harmless, quote
 
 if TYPE_CHECKING:
@@ -62,14 +64,14 @@ class Learning(Group):
 
 
 @with_groups
-def learn(ratings: Ratings, out: Keep = None, *, learning: Learning, reading: Reading) -> None:
+def learn(ratings: Ratings, out: SaveTo = None, *, learning: Learning, reading: Reading) -> None:
     """Learn from a table of ratings, purchases or plays.
 
     A .kin file is learned again from the ratings that it holds, so that new items join.
     """
     check_kin(out)
     if not is_saved(ratings):
-        keep(recall(ratings, learning, reading), out)
+        save(recall(ratings, learning, reading), out)
     elif (out is None or Path(out).resolve() == Path(ratings).resolve()) and not learning.given():
         with changing(JOB, Path(ratings)) as tastes:
             tastes.relearn()
@@ -77,7 +79,7 @@ def learn(ratings: Ratings, out: Keep = None, *, learning: Learning, reading: Re
     else:
         tastes = recall(ratings, learning, reading)
         tastes.relearn()
-        keep(tastes, out)
+        save(tastes, out)
 
 
 @with_groups

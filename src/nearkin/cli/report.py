@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from nearkin.addresses import is_file
+from nearkin.addresses import is_file, is_saved
 from nearkin.cli import baskets, memory, ratings
 from nearkin.cli.options import Learning, Reading, with_groups
 from nearkin.cli.output import say
-from nearkin.cli.saved import check_files, is_saved, load_as
+from nearkin.cli.saved import check_files, load_as
 from nearkin.errors import NearkinError
 
 if TYPE_CHECKING:

@@ -2,32 +2,22 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 import nearkin
-from nearkin.addresses import OTHER_DATABASE, OWN_DATABASE, beside
+from nearkin.addresses import is_saved
 from nearkin.cli.output import check_destination, say
-from nearkin.errors import NearkinError, counted, needing
+from nearkin.cli.writes import DATABASE, has_journal, keeper_of, tell_of_writes
+from nearkin.errors import NearkinError
 from nearkin.files import explained
 
-if TYPE_CHECKING:
-    from nearkin.service.keeper import Keeper
-
 COMMANDS = {"memory": "nearkin", "ratings": "nearkin ratings", "baskets": "nearkin baskets"}
-DATABASE = "NEARKIN_DATABASE"
 
-Database = Annotated[
-    str | None, Option(metavar="URL", envvar=DATABASE, help="The service's PostgreSQL, in place of FILE.kin.sqlite.")
-]
-Keep = Annotated[Path | None, Option("--out", "-o", metavar="FILE.kin", help="Where to save it.")]
-
-
-def is_saved(path: str | Path) -> bool:
-    return Path(path).suffix.lower() == ".kin"
+SaveTo = Annotated[Path | None, Option("--out", "-o", metavar="FILE.kin", help="Where to save it.")]
 
 
 def check_kin(out: Path | None) -> None:
@@ -35,7 +25,7 @@ def check_kin(out: Path | None) -> None:
         raise NearkinError(f"What is learned is saved as a .kin file, and {out} is not one. Try -o {out.stem}.kin.")
 
 
-def keep(learned: Any, out: Path | None) -> None:
+def save(learned: Any, out: Path | None) -> None:
     if out is not None:
         learned.save(out)
     say(f"Saved to {out}." if out else "Not saved. Add -o FILE.kin to keep it.")
@@ -61,35 +51,6 @@ def for_workers(path: str, given: Sequence[str]) -> str:
     _check_none_given(path, given)
     tell_of_writes(Path(path))
     return path
-
-
-def tell_of_writes(saved: Path) -> None:
-    """Any that a service took, and that the file lacks."""
-    if has_journal(saved, None):
-        waiting = "any writes"
-        with suppress(NearkinError, ImportError):
-            from nearkin.service.journal import Journal
-
-            with closing(journal := Journal(saved, os.environ.get(DATABASE) or None)):
-                journal.open(alone=False)
-                waiting = counted(count, "write") if (count := journal.waiting()) else ""
-        if waiting:
-            say(f'Note: {saved} lacks {waiting} that its service took. "nearkin fold" adds them.', style="yellow")
-
-
-def has_journal(saved: Path, database: str | None) -> bool:
-    """Whether a service may have taken writes to this file."""
-    return database is not None or any(beside(saved, name).exists() for name in (OWN_DATABASE, OTHER_DATABASE))
-
-
-def keeper_of(saved: Path, database: str | None, *, alone: bool = True) -> "Keeper":
-    if not is_saved(saved):
-        raise NearkinError(f"{saved} is no .kin file. Learn from it first, with -o {saved.stem}.kin.")
-
-    with needing("serve", "The service"):
-        from nearkin.service.keeper import Keeper
-
-    return Keeper(saved.expanduser(), database, alone=alone)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from nearkin.cli.output import say
-from nearkin.cli.saved import Database, has_journal, keeper_of
+from nearkin.cli.writes import Database, has_journal, keeper_of
 from nearkin.errors import NearkinError, counted, needing
 
 SHORT_TOKEN = 16

@@ -17,6 +17,7 @@ from nearkin.memory.model import Model
 from nearkin.memory.predictions import Request
 from nearkin.ratings import Recommender
 from nearkin.tables import Opening, Reading, Result, Source
+from nearkin.tables.ids import as_ids
 from nearkin.tables.joining import stacked
 from nearkin.tables.writing import Sink, is_folder, write_table
 
@@ -57,7 +58,7 @@ class Cluster(AbstractContextManager["Cluster"]):
         self, model: Any, n: int = 10, *, users: Any = None, out: Sink | None = None, **options: Any
     ) -> Result:
         with self._workers.saving(model) as saved:
-            people = self._workers.ask(_people, saved, users)
+            people = self._workers.ask(_people, saved, None if users is None else as_ids(users))
             return self._deliver(spreading.people(self._workers, saved, people, options | {"n": n}), out, None)
 
     def baskets(

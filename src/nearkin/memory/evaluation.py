@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Flags, Floats, Integers
+from nearkin.arrays import Flags, Floats
 from nearkin.errors import NearkinError
 from nearkin.memory.choosing import compare
 from nearkin.memory.coding import assign
@@ -15,7 +15,7 @@ from nearkin.memory.intake import with_outcomes
 from nearkin.memory.method import KS, Wishes
 from nearkin.memory.model import Model
 from nearkin.memory.quality import Quality
-from nearkin.memory.questions import Questions
+from nearkin.memory.questions import Questions, asked_by
 from nearkin.memory.reasoner import Queries, Reasoner
 from nearkin.memory.recipe import Recipe
 from nearkin.tables import Table
@@ -47,9 +47,9 @@ class Evaluation(Quality):
     @cached_property
     def learning_curve(self) -> pl.DataFrame:
         """The loss after learning again from fewer `rows`."""
-        model = self._trial.questions.model
+        model = self._trial.model
         whole = self.by_k.filter(k=model.method.k)["loss"].item()
-        losses = _losses_with_less(*self._trial[1:]) | {len(model.history): whole}
+        losses = _losses_with_less(self._trial) | {len(model.history): whole}
         return pl.DataFrame({"rows": list(losses), "loss": list(losses.values())})
 
     @property
@@ -60,18 +60,28 @@ class Evaluation(Quality):
     def __str__(self) -> str:
         return f"{super().__str__()}\n{self.advice}"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle has the curves, and none of the rows behind them."""
+        return vars(self) | {"by_k": self.by_k, "learning_curve": self.learning_curve, "_trial": None}
+
 
 class Trial(NamedTuple):
-    """The quality on a table, and the rows of it that curves are drawn from."""
+    """The quality on a table, and a copy of the rows that curves are drawn from, since the caller may change them."""
 
     quality: Quality
-    questions: Questions
-    rows: Integers
+    model: Model
+    values: dict[str, pl.Series]  # by field
+    ids: pl.Series | None
     outcomes: Floats | Flags
 
+    def put_to(self, reasoner: Reasoner) -> Queries:
+        """Its fields may have been learned again."""
+        fields = reasoner.distance.fields
+        coordinates, novel = asked_by(fields, [self.values[field.name] for field in fields], len(self.outcomes))
+        return reasoner.queries(coordinates, self.ids, novel)
+
     def losses_by_k(self) -> dict[int, float]:
-        reasoner = self.questions.model.reasoner
-        return _losses_by_k(reasoner, self.questions.put_to(reasoner, self.rows), self.outcomes)
+        return _losses_by_k(self.model.reasoner, self.put_to(self.model.reasoner), self.outcomes)
 
 
 @one_blas_thread
@@ -105,7 +115,8 @@ def try_on(model: Model, table: Table) -> Trial:
     rows = np.arange(
         0, len(table), -(-len(table) // (RIDGE_ROWS if reasoner.method.combine == "ridge" else CURVE_ROWS))
     )
-    return Trial(quality, questions, rows, outcomes[rows])
+    copied = {field.name: questions.values(field)[rows] for field in history.fields}
+    return Trial(quality, model, copied, None if questions.ids is None else questions.ids[rows], outcomes[rows])
 
 
 def own_losses_by_k(model: Model) -> dict[int, float]:
@@ -126,8 +137,8 @@ def _losses_by_k(reasoner: Reasoner, queries: Queries, outcomes: Floats | Flags)
 
 
 @one_blas_thread
-def _losses_with_less(questions: Questions, rows: Integers, outcomes: Floats | Flags) -> dict[int, float]:
-    model, losses = questions.model, {}
+def _losses_with_less(trial: Trial) -> dict[int, float]:
+    model, losses = trial.model, {}
     method, adjust = model.method, model.distance.adjustment is not None
     recipe = Recipe(
         model.history, Wishes(method.distance, method.combine, None if "k" in model.chosen else method.k, adjust)
@@ -136,7 +147,7 @@ def _losses_with_less(questions: Questions, rows: Integers, outcomes: Floats | F
         if size >= LEAST_ROWS:
             less = recipe.draft(recipe.order[:size]).reasoner
             less = replace(less, method=replace(less.method, sharpness=method.sharpness, prior=method.prior))
-            losses[size] = float(compare([less], questions.put_to(less, rows), outcomes)[0])
+            losses[size] = float(compare([less], trial.put_to(less), trial.outcomes)[0])
     return losses
 
 

@@ -23,7 +23,6 @@ from nearkin.search import Guard, Points
 from nearkin.tables import Opening, Reading, ReadingOptions
 from nearkin.tables.ids import trimmed
 from nearkin.tables.joining import join, join_all, plain
-from nearkin.tables.labels import as_text
 
 ROW, ID, OUTCOME, MASS, FIELD = "row", "id", "outcome", "mass", "field."
 ALL = slice(None)
@@ -123,9 +122,8 @@ class History:
             for before, after in zip(*(field.coordinates(earlier.values(old)) for field in (old, new)), strict=True)
         )
 
-    def without(self, names: Sequence[object], *, if_there: bool) -> Self:
+    def without(self, given: pl.Series, *, if_there: bool) -> Self:
         """This history without any row that has one of these ids, or else numbers."""
-        given = as_text(pl.Series([None if name is None else str(name) for name in names], dtype=pl.String))
         unwanted, held = trimmed(given), trimmed(self.names)
         is_gone = held.is_in(unwanted.implode()).fill_null(False)
         if len(unknown := given.filter(~unwanted.is_in(held.filter(is_gone).implode()).fill_null(False))):

@@ -27,8 +27,10 @@ from nearkin.memory.training import train
 from nearkin.notices import Notices
 from nearkin.prose import Prose, html_table
 from nearkin.tables import Opening, ReadingOptions, Result, Source, Table
+from nearkin.tables.ids import as_ids
 from nearkin.tables.regrouping import sampled
 from nearkin.tables.writing import Sink, write_table
+from nearkin.threads import CHANGING
 
 if TYPE_CHECKING:
     from nearkin.reports import Report
@@ -191,10 +193,10 @@ class Memory:
         questions = Questions.read(_open(table, model, reading), model)
         return explain(questions, pick_row(questions, id, row), peers and checked_count("peers", peers))
 
-    def evaluate(self, table: Source, **reading: Unpack[ReadingOptions]) -> Evaluation:
+    def evaluate(self, test: Source, **reading: Unpack[ReadingOptions]) -> Evaluation:
         """How good the answers are on a table that has the outcomes."""
         model = self._model
-        return evaluate(model, _open(table, model, reading))
+        return evaluate(model, _open(test, model, reading))
 
     def report(
         self,
@@ -224,15 +226,17 @@ class Memory:
     def add(self, table: Source | Addition, *others: Source | Addition, **reading: Unpack[ReadingOptions]) -> int:
         """Remember further rows, which count at once, and return how many. What was learned stays.
 
-        A call takes time in proportion to the whole memory, so give several tables in one.
+        A call takes time in proportion to the whole memory, so give several tables in one. If the memory already has
+        all the rows, by id and fields, they are refused, unless they come from `check`.
         """
-        old = self._model
-        additions = [
-            one if isinstance(one, Addition) else read_addition(old.history, _open(one, old, reading))
-            for one in (table, *others)
-        ]
-        self._model = old.extended(old.history.extended(additions))
-        return len(self) - len(old.history)
+        with CHANGING:
+            old = self._model
+            additions = [
+                one if isinstance(one, Addition) else read_addition(old.history, _open(one, old, reading))
+                for one in (table, *others)
+            ]
+            self._model = old.extended(old.history.extended(additions), is_checked=isinstance(table, Addition))
+            return len(self) - len(old.history)
 
     def check(self, table: Source, **reading: Unpack[ReadingOptions]) -> Addition:
         """Read rows for a later `add`, and refuse any that it would leave out or take in part."""
@@ -247,12 +251,10 @@ class Memory:
         Args:
             if_there: Only note an id that the memory lacks, which is otherwise an error.
         """
-        if hasattr(ids, "columns"):
-            raise NearkinError("forget takes ids, and not a table. Give it the table's id column.")
-        old = self._model
-        names = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
-        self._model = old.lessened(old.history.without(names, if_there=if_there))
-        return len(old.history) - len(self)
+        with CHANGING:
+            old = self._model
+            self._model = old.lessened(old.history.without(as_ids(ids), if_there=if_there))
+            return len(old.history) - len(self)
 
     def warm(self) -> None:
         """Do now what the first question would otherwise wait for: compile, and build the search tree."""

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Floats
-from nearkin.errors import counted, notify
+from nearkin.errors import NearkinError, counted, notify
 from nearkin.memory.calibration import Misses, Precedents
 from nearkin.memory.distances import PlainDistance
 from nearkin.memory.history import ID, History
@@ -43,12 +43,12 @@ class Model:
     def reasons(self) -> Reasons:
         return Reasons.of(self.history, self.reasoner)
 
-    def extended(self, history: History) -> Self:
+    def extended(self, history: History, *, is_checked: bool) -> Self:
         """This model for a history that has further rows."""
         old, before = len(self.history), self.reasoner
         distance = before.distance.covering(history.fields, history.classes)
         placed = distance.place(history.coordinates(np.arange(old, len(history))))
-        self._report_repeats(history, placed)
+        self._check_repeats(history, placed, is_checked)
         reasoner = None
         if history.places_alike(self.history):  # unless a new category has moved the others' codes
             index = before.index.extended(distance.terms, placed)
@@ -101,11 +101,17 @@ class Model:
     def _dated(self) -> Self:
         return replace(self, quality=self.quality and replace(self.quality, is_dated=True))
 
-    def _report_repeats(self, history: History, placed: Floats) -> None:
+    def _check_repeats(self, history: History, placed: Floats, is_checked: bool) -> None:
+        """One customer may well do the same twice. That all rows repeat means that a table was added before."""
         ids = None if history.id is None else history.rows[ID].slice(len(self.history))
         own = self.reasoner.cases.own_rows(placed, ids)
         if repeats := int((own.last > own.first).sum()):
             rows = counted(repeats, "row")
+            if repeats == len(placed) and not is_checked:
+                raise NearkinError(
+                    f"The memory already has {'this row' if repeats == 1 else f'these {rows}'}, by id and fields. "
+                    "Nothing was added. To correct an outcome, first forget its id."
+                )
             notify(f"The memory already had {rows} of these, by id and fields. Both copies now vote.")
 
 

@@ -14,7 +14,7 @@ from nearkin.memory.cases import Cases, Own
 from nearkin.memory.history import ROW
 from nearkin.memory.intake import read_fields
 from nearkin.memory.model import Model
-from nearkin.memory.reasoner import Queries, Reasoner
+from nearkin.memory.reasoner import Queries
 from nearkin.search import Novel
 from nearkin.tables import Cells, Table
 
@@ -39,7 +39,7 @@ class Questions:
     @classmethod
     def read(cls, table: Table, model: Model, k: int | None = None) -> Self:
         history, cells = model.history, read_fields(model.history, table)
-        coordinates, novel = _ask(history.fields, [column.values for column in cells], len(table))
+        coordinates, novel = asked_by(history.fields, [column.values for column in cells], len(table))
         has_ids = history.id is not None and table.find(history.id) is not None
         ids = table.column(str(history.id)).alias(str(history.id)) if has_ids else None
         queries, are_told_apart = (
@@ -82,13 +82,6 @@ class Questions:
 
     def one(self, row: int) -> "Questions":
         return self.some(row, row + 1)
-
-    def put_to(self, reasoner: Reasoner, rows: Integers) -> Queries:
-        """Some of the rows, for a reasoner whose fields were learned again."""
-        values = {field.name: self.values(field) for field in self.model.history.fields}
-        fields = reasoner.distance.fields
-        coordinates, novel = _ask(fields, [values[field.name][rows] for field in fields], len(rows))
-        return reasoner.queries(coordinates, None if self.ids is None else self.ids[rows], novel)
 
     def coordinate(self, field: Fitted) -> Floats:
         """A field's first."""
@@ -138,7 +131,7 @@ class Questions:
         return pl.DataFrame([given[0], *results, *given[1:]])
 
 
-def _ask(fields: Sequence[Fitted], values: Sequence[pl.Series], rows: int) -> tuple[Floats, Novel]:
+def asked_by(fields: Sequence[Fitted], values: Sequence[pl.Series], rows: int) -> tuple[Floats, Novel]:
     asked = [field.ask(cells) for field, cells in zip(fields, values, strict=True)]
     coordinates = side_by_side([column for columns, _ in asked for column in columns], rows)
     return coordinates, {old: new for _, novel in asked for old, new in novel.items()}

@@ -13,7 +13,7 @@ from nearkin.search import TIE, Nearest
 COMBINATIONS = ("kernel", "equal", "inverse", "median", "ridge", "similarity")
 
 
-class Verdict(NamedTuple):
+class Election(NamedTuple):
     """The outcome of some votes among classes."""
 
     winner: Floats  # NaN where even the distances are level
@@ -56,14 +56,14 @@ def with_prior(totals: Floats, prior: float, rates: Floats) -> Floats:
     return (totals + prior * rates) / np.where(sums > 0, sums, np.nan)[:, None]
 
 
-def elect(nearest: Nearest, shares: Floats, distances: Floats, tally: Tally, own: Own) -> Verdict:
+def elect(nearest: Nearest, shares: Floats, distances: Floats, tally: Tally, own: Own) -> Election:
     """The class with the largest share wins; of several, the one whose distances add up to least."""
     leads = shares >= shares.max(axis=1, keepdims=True) * (1 - TIE)
     tied = leads.sum(axis=1) > 1
     if tied.any():
         lengths = class_totals(nearest, nearest.shares * distances, tally, own, shares.shape[1])
         leads &= lengths <= np.where(leads, lengths, np.inf).min(axis=1, keepdims=True) * (1 + TIE)
-    return Verdict(np.where(leads.sum(axis=1) == 1, leads.argmax(axis=1), np.nan), tied)
+    return Election(np.where(leads.sum(axis=1) == 1, leads.argmax(axis=1), np.nan), tied)
 
 
 def entry_moments(nearest: Nearest, tally: Tally, own: Own) -> tuple[Floats, Floats]:

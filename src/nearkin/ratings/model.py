@@ -16,7 +16,7 @@ from nearkin.ratings.ledger import Ledger
 from nearkin.ratings.method import Method, Seating, links_table, stored_lists
 from nearkin.ratings.names import Names
 from nearkin.ratings.scale import Scale
-from nearkin.ratings.textbook import Rules, Textbook
+from nearkin.ratings.textbook import Formula, Textbook
 from nearkin.tables.ids import UNKNOWN, Ids
 from nearkin.threads import one_blas_thread
 
@@ -38,9 +38,9 @@ class Model:
         return {"name": self.names.of(self.ledger.items.values[items])} if self.names else {}
 
     def relearned(self, ledger: Ledger) -> Self:
-        rules = self.method.rules if isinstance(self.method, Textbook) else None
+        formula = self.method.formula if isinstance(self.method, Textbook) else None
         ledger, scale = ledger.afresh(), self.method.scale
-        return replace(self, method=learn(ledger, scale and scale.narrowed(ledger.sorted.weights), rules))
+        return replace(self, method=learn(ledger, scale and scale.narrowed(ledger.sorted.weights), formula))
 
     def with_rows(self, rows: Rows) -> Self:
         old, scale = self.ledger, self.method.scale
@@ -97,7 +97,7 @@ class Model:
         profiles = stored_lists(ratings, len(people), len(items), np.float64)
         times = ratings["time"].to_numpy() if "time" in ratings else None
         leans = tables["items"]["lean"].drop_nulls().cast(pl.Float64).to_numpy(writable=True)
-        method = (Textbook if "rules" in settings else Learned).restore(
+        method = (Textbook if "formula" in settings else Learned).restore(
             settings,
             ledger=Ledger(people, items, profiles, times, tally(profiles.items, len(items))),
             scale=settings["scale"] and Scale(**settings["scale"]),
@@ -123,5 +123,5 @@ def first_ledger(rows: Rows, is_rated: bool) -> Ledger:
 
 
 @one_blas_thread
-def learn(ledger: Ledger, scale: Scale | None, rules: Rules | None) -> Method:
-    return Textbook.learn(ledger, scale, rules) if rules else Learned.learn(ledger, scale)
+def learn(ledger: Ledger, scale: Scale | None, formula: Formula | None) -> Method:
+    return Textbook.learn(ledger, scale, formula) if formula else Learned.learn(ledger, scale)

@@ -1,6 +1,5 @@
 """The public face of collaborative filtering."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
@@ -21,15 +20,14 @@ from nearkin.ratings.listing import Audience
 from nearkin.ratings.model import Model, first_ledger, learn
 from nearkin.ratings.names import Names
 from nearkin.ratings.scale import Scale
-from nearkin.ratings.textbook import Rules
+from nearkin.ratings.textbook import Formula
 from nearkin.tables import Opening, Reading, ReadingOptions, Result, Source
 from nearkin.tables.ids import as_ids
 from nearkin.tables.writing import BATCH_CELLS, Sink, write_table
+from nearkin.threads import CHANGING
 
 if TYPE_CHECKING:
     from nearkin.reports import Report
-
-_CHANGING = threading.Lock()  # changes take turns, so that none is lost; questions never wait
 
 
 class Recommender:
@@ -87,7 +85,7 @@ class Recommender:
         choices = listed(emphasis), k, within, min_overlap
         if distance is None and choices != ([], None, None, None):
             raise NearkinError("emphasis, k, within and min_overlap belong to the textbook method. Give a distance.")
-        rules, how = None if distance is None else Rules(distance, *choices), Reading.of(reading)
+        formula, how = None if distance is None else Formula(distance, *choices), Reading.of(reading)
         layout = Layout(user, item, rating, time, wide)
         source = layout.opening(how).table(table)
         layout = layout.completed(source)
@@ -104,7 +102,7 @@ class Recommender:
         layout = layout if rows.times is not None else replace(layout, time=None)
         del source, rows  # a large file's text takes more room than learning does
         titles = None if names is None else Names.read(names, str(layout.item), how, ledger.items)
-        return cls(Model(learn(ledger, span, rules), layout, how.missing, dayfirst, titles), is_pandas=is_pandas)
+        return cls(Model(learn(ledger, span, formula), layout, how.missing, dayfirst, titles), is_pandas=is_pandas)
 
     def predict(self, pairs: Source, *, out: Sink | None = None, **reading: Unpack[ReadingOptions]) -> Result:
         """A table's user and item columns, and a `prediction` for each row. With no ratings, that is the score.
@@ -243,13 +241,13 @@ class Recommender:
             if_there: Only note an unknown user, who is otherwise an error.
         """
         ids = as_ids(users)
-        with _CHANGING:
+        with CHANGING:
             old, self._model = self._model, self._model.without(ids, if_there=if_there)
             return len(old.ledger) - len(self)
 
     def relearn(self) -> None:
         """Learn again from the ratings as they stand now, so that new items join."""
-        with _CHANGING:
+        with CHANGING:
             self._model = self._model.relearned(self._model.ledger)
 
     def save(self, path: PathLike) -> None:
@@ -298,7 +296,7 @@ class Recommender:
         return Prose(self.summary())._repr_html_()
 
     def _take(self, rows: Rows) -> None:
-        with _CHANGING:
+        with CHANGING:
             self._model = self._model.with_rows(rows)
 
     def _answer(self, frame: pl.DataFrame) -> Result:

@@ -28,7 +28,7 @@ NAMES = {"euclidean": "Euclidean distance", "cosine": "cosine", "pearson": "Pear
 
 
 @dataclass(frozen=True)
-class Rules:
+class Formula:
     """The user's choices."""
 
     distance: str
@@ -58,14 +58,16 @@ class Rules:
 class Textbook(Method):
     reasons_are_people: ClassVar[bool] = True
     scale: Scale
-    rules: Rules
+    formula: Formula
 
     @classmethod
-    def learn(cls, ledger: Ledger, scale: Scale | None, rules: Rules) -> Self:
+    def learn(cls, ledger: Ledger, scale: Scale | None, formula: Formula) -> Self:
         if scale is None:
-            raise NearkinError(f"distance {quote(rules.distance)} compares ratings, and there are none. Leave it out.")
+            raise NearkinError(
+                f"distance {quote(formula.distance)} compares ratings, and there are none. Leave it out."
+            )
         baseline, similar, _ = find_tastes(ledger.sorted, len(ledger.items))
-        return cls(ledger, scale, baseline, similar, Seating(), rules)
+        return cls(ledger, scale, baseline, similar, Seating(), formula)
 
     def seated(self, profiles: Lists) -> tuple[Lists, Singles]:
         return profiles.weighted(profiles.weights.astype(np.float32)), np.ones(profiles.height, np.float32)
@@ -77,7 +79,7 @@ class Textbook(Method):
         def work(start: int, stop: int) -> None:
             for place in range(start, stop):
                 weights = _inverse(self.closeness(askers.one(place))[1])
-                votes = crowd.hear(weights, pairs.items[pairs.span(place)], self.rules.most, 1)
+                votes = crowd.hear(weights, pairs.items[pairs.span(place)], self.formula.most, 1)
                 np.divide(*votes, out=estimates[pairs.span(place)], where=votes.weights > 0)
 
         run_in_blocks(work, pairs.height, pairs.height, "Comparing people")
@@ -106,24 +108,24 @@ class Textbook(Method):
         return Lists.joined(reasons)
 
     def closeness(self, asker: Askers) -> tuple[Floats, Floats]:
-        rules, crowd, profile = self.rules, self.crowd, self.seated(asker.profiles)[0]
+        formula, crowd, profile = self.formula, self.crowd, self.seated(asker.profiles)[0]
         moments = np.zeros((len(crowd.people), 8))
         _add_moments(crowd.raters, profile, self._importance(asker.profiles), moments)
         moments[crowd.scales == 0] = 0
         if asker.people[0] != UNKNOWN:
             moments[crowd.seats_of(asker.people)] = 0
         overlaps = moments[:, 0]
-        least = rules.min_overlap or max(LEAST_OVERLAP[rules.distance], min(USUAL_OVERLAP, overlaps.max()))
+        least = formula.min_overlap or max(LEAST_OVERLAP[formula.distance], min(USUAL_OVERLAP, overlaps.max()))
         with np.errstate(divide="ignore", invalid="ignore"):
-            distances = np.where(overlaps >= least, _distances(rules.distance, *moments.T), np.nan)
+            distances = np.where(overlaps >= least, _distances(formula.distance, *moments.T), np.nan)
         distances[distances < NOISE] = 0
-        if rules.within is not None:
-            distances[distances > rules.within * (1 + 1e-6)] = np.nan  # ratings are compared in float32
-        return 1 / (1 + distances) if rules.distance == "euclidean" else 1 - distances, distances
+        if formula.within is not None:
+            distances[distances > formula.within * (1 + 1e-6)] = np.nan  # ratings are compared in float32
+        return 1 / (1 + distances) if formula.distance == "euclidean" else 1 - distances, distances
 
     def rating_account(self, asker: Askers, item: int) -> Account:
         similarities, distances = self.closeness(asker)
-        voices = self.crowd.voices(_inverse(distances), item, self.rules.most, 1)
+        voices = self.crowd.voices(_inverse(distances), item, self.formula.most, 1)
         if not len(voices.seats):
             return Account(self.leaning(asker, item))
         shares = voices.weights / voices.weights.sum()
@@ -138,25 +140,25 @@ class Textbook(Method):
         return Account({}, people=Parts(people[whose], similarities[whose], likings.weights[likings.items == item]))
 
     def describe(self) -> str:
-        rules = self.rules
-        who = f"the {rules.most} nearest people" if rules.k or rules.within is None else "the people"
-        within = "" if rules.within is None else f" within {rules.within:g}"
-        emphasis = f", where {' and '.join(rules.emphasis)} items count for more" if rules.emphasis else ""
-        return f"Answers come from {who}{within} by {NAMES[rules.distance]}{emphasis}."
+        formula = self.formula
+        who = f"the {formula.most} nearest people" if formula.k or formula.within is None else "the people"
+        within = "" if formula.within is None else f" within {formula.within:g}"
+        emphasis = f", where {' and '.join(formula.emphasis)} items count for more" if formula.emphasis else ""
+        return f"Answers come from {who}{within} by {NAMES[formula.distance]}{emphasis}."
 
     def settings(self) -> dict[str, Any]:
-        return {"rules": asdict(self.rules)}
+        return {"formula": asdict(self.formula)}
 
     @classmethod
     def restore(cls, settings: dict[str, Any], **shared: Any) -> Self:
-        return cls(**shared, rules=Rules(**settings["rules"]))
+        return cls(**shared, formula=Formula(**settings["formula"]))
 
     def _importance(self, profile: Lists) -> Floats:
         """How much each of a person's items counts in a distance."""
         importance = np.ones(len(profile.items))
-        if "liked" in self.rules.emphasis:
+        if "liked" in self.formula.emphasis:
             importance += self.scale.liking(profile.weights) > 0.5
-        if "obscure" in self.rules.emphasis:
+        if "obscure" in self.formula.emphasis:
             importance *= np.log1p(len(self.ledger.people) / self.ledger.counts[profile.items])
         return importance
 
@@ -165,10 +167,10 @@ class Textbook(Method):
         similarities, distances = self.closeness(asker)
         weights = _inverse(distances).astype(np.float64)
         seats: Integers = np.flatnonzero(weights)
-        if len(seats) > self.rules.most:
-            limit = np.partition(weights, -self.rules.most)[-self.rules.most]
+        if len(seats) > self.formula.most:
+            limit = np.partition(weights, -self.formula.most)[-self.formula.most]
             seats = np.flatnonzero(weights >= limit)
-            weights[weights == limit] *= (self.rules.most - (weights > limit).sum()) / (weights == limit).sum()
+            weights[weights == limit] *= (self.formula.most - (weights > limit).sum()) / (weights == limit).sum()
         seats = seats[self.crowd.people[seats].argsort()]
         people = self.crowd.people[seats]
         profiles = self.askers(people).profiles

@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeAlias
 from nearkin.errors import NearkinError
 from nearkin.memory import Memory
 from nearkin.memory.history import Addition
+from nearkin.memory.intake import read_addition
 from nearkin.ratings import Recommender
 from nearkin.service.journal import digest
 from nearkin.tables.ids import as_ids, trimmed
@@ -47,7 +48,11 @@ class NewCases:
         return (name for one in readings if one.ids is not None for name in one.ids)
 
     def apply(self, model: Memory, readings: Sequence[Addition | Rows]) -> None:
-        model.add(*readings)
+        history = model.model.history
+        opening = history.opening({})
+        model.add(
+            *(one if isinstance(one, Addition) else read_addition(history, opening.table(one)) for one in readings)
+        )
 
     def warm(self, model: Memory) -> None:
         model.warm()

@@ -104,8 +104,9 @@ def shows_header(top: Row, below: Sequence[Row], heading: Heading) -> bool | Non
         item_places(top) and not recurs
     ):
         return True
-    if heading.is_ragged is not False and not is_all_figures([one for one in recurring if fold(one) not in YES | NO]):
-        return False  # a word that is bought further down
+    is_bought = not is_all_figures([one for one in recurring if fold(one) not in YES | NO])  # further down
+    if is_bought and heading.is_ragged is not False and 2 * sum(map(_are_flags, columns)) <= len(columns):
+        return False
     counted = cells[not cells[0] :]  # as pandas names columns that have no names, after a corner above its index
     if len(counted) > 1 and counted == list(map(str, range(len(counted)))) and not is_all_figures(columns[-1]):
         return True
@@ -126,9 +127,14 @@ def _differs(cell: str, column: list[str]) -> bool | None:
     values = [value for value in column if fold(value) not in BLANKS]
     if not values or fold(cell) in BLANKS:
         return None
-    if is_all_figures(values) or all(fold(value) in YES | NO for value in values):
+    if is_all_figures(values) or _are_flags(values):
         return not FIGURE.fullmatch(cell) and fold(cell) not in YES | NO
     return not _has_digit(cell) if all(map(_has_digit, values)) else None
+
+
+def _are_flags(column: list[str]) -> bool:
+    values = set(map(fold, column)).difference(BLANKS)
+    return bool(values) and values <= YES | NO
 
 
 def _are_numbered_items(cells: list[str], below: list[str]) -> bool:

@@ -1,12 +1,14 @@
 """Read one sheet of a workbook, with every cell as text."""
 
 import io
+import posixpath
 import re
 import zipfile
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
+from xml.etree import ElementTree
 
 import polars as pl
 
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 MOST_CELLS = 200_000_000
-_SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
+_LINK = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 _STATED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _FILLED = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
@@ -31,8 +33,8 @@ def read_workbook(data: bytes, name: str, reading: Reading, heading: Heading) ->
 
     try:
         book = fastexcel.read_excel(data)
-        _check_extents(data, name)
         sheets = book.sheet_names if reading.sheet is None else [_named(book, name, reading.sheet)]
+        _check_extents(data, name, sheets)
         grids = {sheet: book.load_sheet(sheet, header_row=None, dtypes="string").to_polars() for sheet in sheets}
         sheet = _choose({sheet: grid for sheet, grid in grids.items() if grid.height}, name, heading.expected)
         numbers = book.load_sheet(sheet, header_row=None, dtypes="float").to_polars()
@@ -47,20 +49,31 @@ def read_workbook(data: bytes, name: str, reading: Reading, heading: Heading) ->
     return tidy(grid.row(top), grid.slice(top + 1), name, heading)
 
 
-def _check_extents(data: bytes, name: str) -> None:
+def _check_extents(data: bytes, name: str, sheets: Sequence[str]) -> None:
     """The reader lays out every cell up to the furthest, and aborts the process if it cannot.
 
     A sheet's stated size also counts cells that only have a format, so a large one is looked through.
     """
-    with suppress(zipfile.BadZipFile, zlib.error), zipfile.ZipFile(io.BytesIO(data)) as archive:
-        for member in filter(_SHEET.fullmatch, archive.namelist()):
-            with archive.open(member) as sheet:
-                is_large = _cells_up_to(_STATED_CORNER.findall(head := sheet.read(2**12))) > MOST_CELLS
-                if is_large and _cells_up_to(_FILLED.findall(head + sheet.read())) > MOST_CELLS:
+    no_xlsx = zipfile.BadZipFile, zlib.error, KeyError, ElementTree.ParseError  # the reader judges those
+    with suppress(*no_xlsx), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = _members(archive)
+        for sheet in sheets:
+            with archive.open(members[sheet]) as cells:
+                is_large = _cells_up_to(_STATED_CORNER.findall(head := cells.read(2**12))) > MOST_CELLS
+                if is_large and _cells_up_to(_FILLED.findall(head + cells.read())) > MOST_CELLS:
                     raise NearkinError(
-                        f"A sheet of {name} spans over {MOST_CELLS:,} cells. Delete any stray one far below or "
-                        "beside its table, where Ctrl+End leads, or save the table as CSV."
+                        f"The sheet {quote(sheet)} of {name} spans over {MOST_CELLS:,} cells. Delete any stray one "
+                        "far below or beside its table, where Ctrl+End leads, or choose another with --sheet."
                     )
+
+
+def _members(archive: zipfile.ZipFile) -> dict[str, str]:
+    """Where each sheet lies in the archive."""
+    book, links = (
+        ElementTree.fromstring(archive.read(f"xl/{one}")) for one in ("workbook.xml", "_rels/workbook.xml.rels")
+    )
+    targets = {link.get("Id"): posixpath.join("/xl", link.attrib["Target"])[1:] for link in links}
+    return {sheet.attrib["name"]: targets[sheet.get(_LINK)] for sheet in book.iterfind(".//{*}sheet")}
 
 
 def _cells_up_to(corners: Sequence[tuple[bytes, bytes]]) -> int:
