@@ -33,7 +33,10 @@ def neighborhood(memory, x, y, k=None):
 
 
 def neighbors():
-    title = alt.Title("C4003, and the 150 past customers who vote on it", subtitle="A larger dot has a larger say")
+    title = alt.Title(
+        "C4003, and the 150 past customers who vote on it",
+        subtitle="The diamond is C4003. A larger dot has a larger say, and a gray one has none",
+    )
     chart = neighborhood(Memory.learn(HISTORY, "left"), "months", "bill")
     return chart.properties(width=560, height=220, title=title)
 

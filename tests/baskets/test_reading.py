@@ -1,5 +1,7 @@
 """Baskets as people have them."""
 
+from collections import Counter
+
 import baskets_oracle as oracle
 import pandas as pd
 import polars as pl
@@ -130,6 +132,17 @@ def test_flags_keep_a_header_whose_name_is_also_a_value(write):
     path = write("tea,milk,jam,favorite\n" + "1,0,1,tea\n0,1,1,milk\n1,1,0,tea\n" * 5)
     with pytest.warns(match="held no flags"):
         assert dict(Baskets.read(path).items().rows()) == {"tea": 10, "milk": 10, "jam": 10}
+
+
+@pytest.mark.parametrize("first", [None, 0, 1])
+def test_one_long_basket_pads_the_others_without_making_them_flags(write, first):
+    rows = [*BASKETS * 5, [f"part {letter}" for letter in "abcdefghijklmnop"], *BASKETS * 25]
+    header = "" if first is None else text([[f"Item {place + first}" for place in range(16)]])
+    baskets = Baskets.read(write(text(([*row, *[""] * (16 - len(row))] for row in rows), header=header)))
+    assert (len(baskets), dict(baskets.items().rows())) == (
+        len(rows),
+        Counter(item for row in rows for item in set(row)),
+    )
 
 
 def test_a_title_above_baskets_is_none_of_them(write):

@@ -27,6 +27,12 @@ def test_rules_are_pythons_and_read_as_sentences(baskets):
     assert "If wallpaper, then paste" in found["rule"]
 
 
+def test_the_usual_top_is_told(baskets):
+    assert "the 100 commonest" in baskets("itemsets orders.csv").stderr
+    assert "the top 50" in baskets("rules orders.csv --keep all").stderr
+    assert "the top" not in baskets("rules orders.csv --keep all --top 50").stderr
+
+
 def test_saved_rules_suggest_for_one_basket_or_a_file(baskets):
     assert "Saved" in baskets("rules orders.csv -o rules.kin").stderr
     assert printed(baskets("suggest rules.kin seeds pots -n 1"))["item"].to_list() == ["soil"]

@@ -86,6 +86,7 @@ def test_help_imports_nothing_heavy(python):
         ("add m.kin now.csv", 'no column "left"'),
         ("forget m.kin C9999", 'no customer_id "C9999"'),
         ("demo --save .", "past.csv exists"),
+        ("learn m.kin --target left", "a table is needed"),
         ("demo rules", "Choose from memory, ratings, baskets"),
         ("report m.kin -o past.csv", "is an .html file"),
         ("report m.kin --user U7", "--user does not apply"),

@@ -14,6 +14,10 @@ def test_a_demo_ends_by_saying_where_its_report_is(python, tmp_path, job):
     assert "<svg" in page.read_text()
 
 
+def test_a_demo_may_save_over_its_own_files(python):
+    assert [python("-m", "nearkin", "demo", "baskets", "--save", ".").returncode for _ in range(2)] == [0, 0]
+
+
 def test_the_command_writes_the_librarys_page_for_each_job(python, tmp_path, customers):
     customers.write_csv(cases := tmp_path / "cases.csv")
     memory, tastes = Memory.learn(cases, "left"), Recommender.learn(made_up_ratings(100))

@@ -206,6 +206,14 @@ def test_changes_from_several_threads_all_count(customers):
     assert sorted(memory.model.history.names) == sorted(ids[20:320])
 
 
+def test_a_test_table_with_other_classes_is_not_blamed_on_the_memory():
+    memory, test = Memory.learn(SMALL, "y"), SMALL.drop("id").with_columns(pl.col("x") + 1)
+    with pytest.raises(NearkinError, match='are "0", "1", where the memory has "n", "y"'):
+        memory.evaluate(test.with_columns(y=pl.Series([0, 0, 1, 1])))
+    with pytest.warns(NearkinWarning, match='1 row with the outcome "m"'):
+        memory.evaluate(test.with_columns(y=pl.Series(list("nmyy"))))
+
+
 def test_a_moment_can_be_an_id_to_forget():
     past = SMALL.with_columns(id=pl.datetime(2026, 1, 1, pl.col("x")))
     assert Memory.learn(past, "y", id="id").forget(past["id"][0]) == 1

@@ -160,6 +160,18 @@ def test_names_are_shown_beside_items(write, names):
     assert tastes.starters().rows() == [("10", '"Weird" Al, live', 3), ("20", "Up", 2), ("30", "Heat", 1)]
 
 
+def test_a_name_serves_for_an_id():
+    ratings = pl.DataFrame(ROWS, ["user", "item", "rating"], orient="row").cast({"item": pl.Int64})
+    tastes = Recommender.learn(ratings, names={10: "20", 20: "Up", 30: "Heat", 40: "Twin", 50: "Twin"})
+    assert tastes.similar_items(" UP").equals(tastes.similar_items("20"))
+    assert tastes.recommend(profile={"Up": 5}, exclude="heat").equals(tastes.recommend(profile={20: 5}, exclude=30))
+    assert tastes.predict({"user": ["1"], "item": ["Heat"]})["name"].item() == "Heat"
+    tastes.rate("Zoe", "Heat", 4)
+    assert tastes.ratings("Zoe").row(0) == ("Zoe", 30, "Heat", 4)
+    with pytest.raises(NearkinError, match='"40", "50" are all named "Twin"'):
+        tastes.rate("Zoe", "Twin", 4)
+
+
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [

@@ -22,6 +22,9 @@ def flag_columns(table: Table, names: list[str]) -> list[str]:
         for name in names
         if sum(word in YES or word in NONE for word in words[name]) >= USUAL_SHARE * len(words[name])
     ]
+    marks = [word in YES or word in NO for name in plain for word in words[name] if word not in NONE - NO]
+    if 2 * sum(marks) < len(marks):  # the mostly blank ends of lists that a spreadsheet has padded
+        plain = []
     counting = [
         name for name in names if name in plain or (table.reading.header is not False and _are_counts(words[name]))
     ]

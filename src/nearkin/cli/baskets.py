@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from nearkin import Baskets
 
 JOB = "baskets"
+FOR_MORE = "For more, give --top or --min-count."
 TABLE_ENDINGS = ".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".jsonl", ".gz"
 ON_A_SCREEN = "rule", "count", "confidence", "lift", "leverage"
 
@@ -93,9 +94,13 @@ def itemsets(
     reading: Reading,
 ) -> None:
     """List the sets of items that are often together. With no threshold, the 100 commonest."""
+    from nearkin.baskets import mining
+
     lengths: dict[str, Any] = {"min_length": min_length, "max_length": max_length}
     with _mined(orders, out, cluster, source, reading) as baskets:
         found = baskets.itemsets(min_count, min_support=min_support, kind=kind, **lengths, top=top, level=level)
+    if not (min_count or min_support or top) and len(found) >= mining.USUAL_TOP:
+        say(f"These are the {mining.USUAL_TOP} commonest. {FOR_MORE}")
     deliver(found, out)
 
 
@@ -126,6 +131,8 @@ def rules(
 
     -o FILE.kin saves the orders, and for suggest all significant rules, or those that the options choose.
     """
+    from nearkin.baskets.rules import USUAL_TOP
+
     is_kept = out is not None and is_saved(out)
     if is_kept and cluster:
         raise NearkinError("A .kin file holds all the orders, so it is not written from a --cluster. Write a table.")
@@ -139,6 +146,11 @@ def rules(
         return
     if found.is_empty() and choice.keep != "all":
         say("No rule both fits the options and stands out from chance. --keep all drops the second demand.")
+    if (
+        not (choice.min_count or choice.min_support or choice.top or choice.keep == "significant")
+        and len(found) >= USUAL_TOP
+    ):
+        say(f"These are the top {USUAL_TOP} by leverage. {FOR_MORE}")
     _deliver_rules(found, out)
 
 

@@ -97,9 +97,10 @@ def _save(folder: Path) -> None:
 
     past, now = _customers()
     tables = {"past.csv": past, "now.csv": now, "ratings.csv": made_up_ratings(), "orders.csv": made_up_orders()}
-    if taken := [folder / name for name in tables if (folder / name).exists()]:
-        raise NearkinError(f"{taken[0]} exists, and would be lost. Give --save another folder.")
     with explained("write", folder):
+        for name, table in tables.items():
+            if (path := folder / name).exists() and path.read_bytes() != table.write_csv().encode():
+                raise NearkinError(f"{path} exists, and would be lost. Give --save another folder.")
         folder.mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
         write_table(table, folder / name)

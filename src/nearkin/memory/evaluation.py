@@ -1,5 +1,6 @@
 """Judge a memory on a table whose outcomes are known."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Flags, Floats
-from nearkin.errors import NearkinError
+from nearkin.errors import NearkinError, counted, notify, quote_some
 from nearkin.memory.choosing import compare
 from nearkin.memory.coding import assign
 from nearkin.memory.intake import with_outcomes
@@ -19,6 +20,7 @@ from nearkin.memory.questions import Questions, asked_by
 from nearkin.memory.reasoner import Queries, Reasoner
 from nearkin.memory.recipe import Recipe
 from nearkin.tables import Table
+from nearkin.tables.labels import UNSEEN
 from nearkin.threads import one_blas_thread
 
 OWN_ROWS_FLATTER = "The test looks like the history's own rows, so these figures are too good."
@@ -108,6 +110,8 @@ def try_on(model: Model, table: Table) -> Trial:
         outcomes = truth[:, : reasoner.classes]
     else:
         outcomes = history.target.outcomes(values)
+        if history.classes:
+            _check_classes(values.filter(outcomes == UNSEEN), table, history.classes)
         answers, known = answers.of_rows(answers.is_given), outcomes[answers.is_given].astype(np.float64)
         covered = model.misses.covers(answers, known) if model.misses else None
         quality = Quality.of(answers, known, covered, history, reasoner)
@@ -117,6 +121,14 @@ def try_on(model: Model, table: Table) -> Trial:
     )
     copied = {field.name: questions.values(field)[rows] for field in history.fields}
     return Trial(quality, model, copied, None if questions.ids is None else questions.ids[rows], outcomes[rows])
+
+
+def _check_classes(unknown: pl.Series, table: Table, classes: Sequence[str]) -> None:
+    if len(unknown):
+        fault = f"{quote_some(unknown.unique(maintain_order=True))}, where the memory has {quote_some(classes)}"
+        if len(unknown) == len(table):
+            raise NearkinError(f"The outcomes of {table.name} are {fault}. Write them as the history does.")
+        notify(f"{table.name} has {counted(len(unknown), 'row')} with the outcome {fault}. They count as misses.")
 
 
 def own_losses_by_k(model: Model) -> dict[int, float]:

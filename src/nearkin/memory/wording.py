@@ -64,7 +64,7 @@ def estimate_in_words(question: Questions, name: str, answer: dict[str, float], 
     sentences = [
         f"{name}: {history.target.name} about {level(answer['prediction'])}{span}, "
         f"against the usual {level(reasoner.cases.outcomes.mean())}.",
-        f"The {neighbors.height:,} most similar cases average {level(plain)}.",
+        f"The {neighbors.height:,} most similar cases average {level(plain)}, by their weights.",
     ]
     changes = defaultdict[str, float](float)
     for field in (field for field in history.compared if f"adjust_{field.name}" in neighbors):

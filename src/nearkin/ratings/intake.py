@@ -69,7 +69,9 @@ class Rows:
         for numbers, part in ((whose, "user"), (which, "item")):
             if numbers.min(initial=0) == UNKNOWN:
                 subject = self._line(int(numbers.argmin()), "Row {} of {}") or "A rating"
-                raise NearkinError(f"{subject} has no id for its {part}. Give it one, or remove it.")
+                more = int((numbers == UNKNOWN).sum()) - 1
+                others = f", like {more:,} more" * bool(more)
+                raise NearkinError(f"{subject} has no id for its {part}{others}. Give it one, or remove it.")
         return people, items, Opinions(whose, which, self.ratings, self.times)
 
     def _line(self, row: int, pattern: str) -> str:

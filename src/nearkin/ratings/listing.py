@@ -67,7 +67,7 @@ class Audience(NamedTuple):
 
 
 def learned_item(model: Model, item: Any) -> int:
-    number = int(model.ledger.items.find(as_ids([item]))[0])
+    number = int(model.ledger.items.find(model.identify(as_ids([item])))[0])
     if number == UNKNOWN:
         raise NearkinError(f"Nobody has rated an item {quote(item)}.")
     if number >= model.method.items:
@@ -79,7 +79,7 @@ def predictions(model: Model, table: Table) -> pl.DataFrame:
     layout, ledger = model.layout.again(table, model.ledger.items, rated=False), model.ledger
     if "prediction" in (layout.user, layout.item):
         raise NearkinError(f'The result would have two columns named "prediction". Rename that of {table.name}.')
-    rows = Rows.read(table, layout.pairs)
+    rows = model.identified(Rows.read(table, layout.pairs))
     everyone, everything, (people, items, *_) = rows.numbered(ledger)
     fallback = "the item's average" if model.method.scale else "a score of 0"
     _report(everyone, people[people >= len(ledger.people)], "user", f"not known, and got {fallback}")
@@ -168,7 +168,7 @@ def _read_profile(model: Model, profile: Any) -> Lists:
     scale, is_rated = model.method.scale, isinstance(profile, Mapping)
     if scale and not is_rated:
         raise NearkinError('A profile gives a rating for each item, as in {"Alien": 4, "Heat": 2}.')
-    given = as_ids(profile)
+    given = model.identify(as_ids(profile))
     rows = Rows.given([None] * len(given), given, list(profile.values()) if scale else None)
     if scale:
         scale.covering(rows.ratings, rows.where)
@@ -181,7 +181,7 @@ def _read_profile(model: Model, profile: Any) -> Lists:
 
 
 def _flags(model: Model, given: Any, option: str) -> Flags:
-    ids = as_ids(given)
+    ids = model.identify(as_ids(given))
     items = model.ledger.items.find(ids)
     is_known = (items != UNKNOWN) & (items < model.method.items)
     if not is_known.all():

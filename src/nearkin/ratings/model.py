@@ -37,6 +37,13 @@ class Model:
         """The names of items, by their numbers, as a column of a result; or no column."""
         return {"name": self.names.of(self.ledger.items.values[items])} if self.names else {}
 
+    def identify(self, items: pl.Series) -> pl.Series:
+        """Results show the names of items, so those can be given in place of ids."""
+        return self.names.identify(items, self.ledger.items) if self.names else items
+
+    def identified(self, rows: Rows) -> Rows:
+        return replace(rows, items=self.identify(rows.items))
+
     def relearned(self, ledger: Ledger) -> Self:
         formula = self.method.formula if isinstance(self.method, Textbook) else None
         ledger, scale = ledger.afresh(), self.method.scale
@@ -44,7 +51,7 @@ class Model:
 
     def with_rows(self, rows: Rows) -> Self:
         old, scale = self.ledger, self.method.scale
-        people, items, news = rows.numbered(old)
+        people, items, news = self.identified(rows).numbered(old)
         scale = scale and scale.covering(rows.ratings, rows.where)
         if rows.times is not None and old.times is None:  # the times can only order these among themselves
             news = news.take(rows.times.argsort(kind="stable"))._replace(times=None)

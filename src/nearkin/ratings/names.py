@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from nearkin.errors import NearkinError, notify, quote
+from nearkin.errors import NearkinError, notify, quote, quote_some
 from nearkin.ratings.sheets import is_numeric
 from nearkin.tables import Reading, Source, open_table
 from nearkin.tables.ids import UNKNOWN, Ids, as_ids, as_mapping, gathered, id_column
@@ -54,3 +55,25 @@ class Names:
     def of(self, items: pl.Series) -> pl.Series:
         """The name of each item, or null."""
         return gathered(self.names, self.items.find(items)).alias("name")
+
+    def identify(self, given: pl.Series, rated: Ids) -> pl.Series:
+        """Items as a user typed them, with its id in place of each name. What is an item's id stays one."""
+        if given.dtype != pl.String or not (is_other := pl.Series(rated.find(given) == UNKNOWN)).any():
+            return given
+        is_other &= pl.Series(self.items.find(given) == UNKNOWN)
+        typed = _folded(given).zip_with(is_other, given.clear(len(given))).to_frame("name")
+        found = typed.join(self._by_name, "name", how="left", maintain_order="left")["ids"]
+        if len(shared := (found.list.len() > 1).arg_true()):
+            ids = quote_some(found[shared[0]])
+            raise NearkinError(f"The items {ids} are all named {quote(given[shared[0]])}. Give the id of one.")
+        return found.list.first().fill_null(given).alias(given.name)
+
+    @cached_property
+    def _by_name(self) -> pl.DataFrame:
+        return (
+            pl.DataFrame({"name": _folded(self.names), "ids": as_text(self.items.values)}).group_by("name").agg("ids")
+        )
+
+
+def _folded(names: pl.Series) -> pl.Series:
+    return names.str.strip_chars().str.to_lowercase()

@@ -191,7 +191,7 @@ class Recommender:
         if split is not None:
             raise NearkinError("Give either a table to test on, or a split of the learned ratings.")
         rows = _read(test, model, reading)
-        return evaluate(model.method, rows, n, str(rows.source))
+        return evaluate(model.method, model.identified(rows), n, str(rows.source))
 
     def report(
         self,

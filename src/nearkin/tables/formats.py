@@ -14,6 +14,7 @@ from typing import BinaryIO, cast
 
 import polars as pl
 
+from nearkin.addresses import is_saved
 from nearkin.errors import NearkinError
 from nearkin.files import explained
 from nearkin.tables import spss
@@ -49,6 +50,8 @@ def read_file(path: str, reading: Reading, heading: Heading, cells: int | None) 
         start = stream.read(SHORTEST_PIECE)
         if start.startswith(_SQLITE):
             raise NearkinError(f'{name} is a database. Name its table, as in "sqlite:///{name}#customers".')
+        if is_saved(path):
+            raise NearkinError(f"{name} holds what was learned, and a table is needed here.")
         if start.startswith(_PARQUET):
             with _as_format(name, "Parquet"):
                 for frame in _parquet(Path(path).expanduser() if is_plain_file else _rest(start, stream, name), cells):

@@ -42,9 +42,8 @@ def item_places(row: Row) -> list[str]:
     """`Item 1`, `Item 2` and so on, as above baskets, if a row has them from the first on."""
     names = {fold_name(cell): cell for cell in filled(row)}
     places = [name for name in names if re.fullmatch(r"(item|product)\d+", name)]
-    is_run = len(places) > 1 and [re.sub(r"\D", "", name) for name in places] == list(
-        map(str, range(1, len(places) + 1))
-    )
+    numbers = [re.sub(r"\D", "", name) for name in places]
+    is_run = len(places) > 1 and any(numbers == list(map(str, range(one, one + len(places)))) for one in (0, 1))
     return [names[name] for name in places] if is_run else []
 
 
