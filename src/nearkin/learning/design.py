@@ -40,8 +40,11 @@ class Design:
         edges, by_column = slot_edges(bases), np.asfortranarray(coordinates)
         entries = [np.zeros(len(coordinates))]
         entries += [basis.positions(by_column[:, column]) + edges[column] for column, basis in enumerate(bases)]
-        entries += [np.where(holds, slot, ABSENT) for slot, holds in enumerate(rules_hold(rules, by_column), edges[-1])]
-        return cls(side_by_side(entries, len(coordinates)))
+        return cls(side_by_side(entries + _entries_of(rules, by_column, edges[-1]), len(coordinates)))
+
+    def with_rules(self, added: Sequence[Rule], coordinates: Floats, first_slot: int) -> Self:
+        entries = _entries_of(added, np.asfortranarray(coordinates), first_slot)
+        return type(self)(np.hstack([self.positions, side_by_side(entries, len(coordinates))]))
 
     def times(self, table: Floats) -> Floats:
         """For each row, the sum of its entries in a table with a line for each slot."""
@@ -83,6 +86,10 @@ class Design:
         shares = _Shares(np.zeros(len(self.positions) + 1, np.int64), np.empty(room, np.uint32), np.empty(room))
         _list_shares(self.positions, shares)
         return shares
+
+
+def _entries_of(rules: Sequence[Rule], coordinates: Floats, first_slot: int) -> list[Floats]:
+    return [np.where(holds, slot, ABSENT) for slot, holds in enumerate(rules_hold(rules, coordinates), first_slot)]
 
 
 @step

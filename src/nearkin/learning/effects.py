@@ -80,7 +80,7 @@ class Effects:
         rules, fit = [*self.rules, *added], self.fit
         if not self.rules:
             fit = replace(fit, variances=np.append(fit.variances, RULE_VARIANCE[fit.logistic]))
-        design = Design.of(self.bases, rules, self.coordinates)
+        design = self.design.with_rules(added, self.coordinates, len(fit.effects))
         return replace(self, rules=rules, design=design, fit=fit).refined(LATER_STEPS + fit.logistic)
 
     def with_found_rules(self) -> Self:
