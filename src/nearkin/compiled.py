@@ -80,7 +80,11 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
         if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("nearkin."):
             self.announced = True
-            later = "It does so once for each kind of work." if _cache_folder() else "Set NUMBA_CACHE_DIR to keep the result."
+            later = (
+                "It does so once for each kind of work."
+                if _cache_folder()
+                else "Set NUMBA_CACHE_DIR to keep the result."
+            )
             print(f"nearkin is compiling for this machine, which takes some seconds. {later}", file=sys.stderr)
 
     def on_end(self, ended: Any) -> None:

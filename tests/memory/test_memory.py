@@ -123,8 +123,10 @@ def test_added_rows_count_at_once_under_the_old_scale():
     assert memory.predict(now).select("p_maybe", "note").row(0) == (1, None)
 
 
-def test_adding_a_table_again_is_refused():
-    memory = Memory.learn(SMALL.head(-1), "y")
+@pytest.mark.parametrize("is_loaded", [False, True])
+def test_adding_a_table_again_is_refused(tmp_path, is_loaded):
+    (memory := Memory.learn(SMALL.head(-1), "y")).save(tmp_path / "small.kin")
+    memory = load(tmp_path / "small.kin") if is_loaded else memory
     memory.add(SMALL.tail(1))
     for again, words in (SMALL.tail(1), "this row"), (SMALL.head(2), "these 2 rows"):
         with pytest.raises(NearkinError, match=f"already has {words}"):

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Floats
 from nearkin.errors import NearkinError, counted, notify
 from nearkin.memory.calibration import Misses, Precedents
+from nearkin.memory.cases import Cases, Own
 from nearkin.memory.distances import PlainDistance
 from nearkin.memory.history import ID, History
 from nearkin.memory.learned import Distance, LearnedDistance
@@ -19,6 +19,7 @@ from nearkin.memory.reasoner import Reasoner
 from nearkin.memory.reasons import Reasons
 from nearkin.memory.routing import Routing
 from nearkin.search import Points
+from nearkin.tables.ids import trimmed
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Model:
 
     @cached_property
     def reasoner(self) -> Reasoner:
-        """It takes longer to build than a file takes to read, and forgetting or saving needs none."""
+        """It takes longer to build than a file does to read, and adding, forgetting and saving need none."""
         return self.built or reasoner_of(self.history, self.distance, self.method)
 
     @cached_property
@@ -45,12 +46,14 @@ class Model:
 
     def extended(self, history: History, *, is_checked: bool) -> Self:
         """This model for a history that has further rows."""
-        old, before = len(self.history), self.reasoner
-        distance = before.distance.covering(history.fields, history.classes)
+        old, before = len(self.history), self.built or vars(self).get("reasoner")
+        distance = self.distance.covering(history.fields, history.classes)
         placed = distance.place(history.coordinates(np.arange(old, len(history))))
-        self._check_repeats(history, placed, is_checked)
+        if history.id is not None:
+            stored = before.cases if before else _namesakes(history, old, distance)
+            _check_repeats(stored.own_rows(placed, history.rows[ID].slice(old)), is_checked)
         reasoner = None
-        if history.places_alike(self.history):  # unless a new category has moved the others' codes
+        if before and history.places_alike(self.history):  # unless a new category has moved the others' codes
             index = before.index.extended(distance.terms, placed)
             cases = history.cases(index.points).following(before.cases)
             reasoner = Reasoner(cases, distance, before.method, len(history.classes), index)
@@ -101,21 +104,27 @@ class Model:
     def _dated(self) -> Self:
         return replace(self, quality=self.quality and replace(self.quality, is_dated=True))
 
-    def _check_repeats(self, history: History, placed: Floats, is_checked: bool) -> None:
-        """One customer may well do the same twice. That all rows repeat means that a table was added before."""
-        ids = None if history.id is None else history.rows[ID].slice(len(self.history))
-        own = self.reasoner.cases.own_rows(placed, ids)
-        if repeats := int((own.last > own.first).sum()):
-            rows = counted(repeats, "row")
-            if repeats == len(placed) and not is_checked:
-                raise NearkinError(
-                    f"The memory already has {'this row' if repeats == 1 else f'these {rows}'}, by id and fields. "
-                    "Nothing was added. To correct an outcome, first forget its id."
-                )
-            notify(f"The memory already had {rows} of these, by id and fields. Both copies now vote.")
-
 
 def reasoner_of(history: History, distance: Distance, method: Method) -> Reasoner:
     return Reasoner(
         history.cases(Points.of(history.placed(distance), reusing=True)), distance, method, len(history.classes)
     )
+
+
+def _namesakes(history: History, old: int, distance: Distance) -> Cases:
+    """Those of the first rows that share an id with a later one. They spare placing all, just to add and save."""
+    ids = trimmed(history.rows[ID])
+    some = replace(history, rows=history.rows.head(old).filter(ids.head(old).is_in(ids.slice(old).implode())))
+    return some.cases(Points.of(some.placed(distance)))
+
+
+def _check_repeats(own: Own, is_checked: bool) -> None:
+    """One customer may well do the same twice. That all rows repeat means that a table was added before."""
+    if repeats := int((own.last > own.first).sum()):
+        rows = counted(repeats, "row")
+        if repeats == len(own.first) and not is_checked:
+            raise NearkinError(
+                f"The memory already has {'this row' if repeats == 1 else f'these {rows}'}, by id and fields. "
+                "Nothing was added. To correct an outcome, first forget its id."
+            )
+        notify(f"The memory already had {rows} of these, by id and fields. Both copies now vote.")
