@@ -128,6 +128,11 @@ def test_a_lone_item_above_codes_is_no_header_when_a_later_basket_has_it(write):
     assert found_in(Baskets.read(write(text(rows, "|")))) == (len(rows), oracle.itemsets(rows, 1))
 
 
+def test_a_short_padded_basket_of_a_code_and_a_word_is_no_header(write):
+    baskets = Baskets.read(write("88,mix,,\n12,41,88,\nrye,7,9,\n7,88,41,305\n88,,,\n"))
+    assert (len(baskets), baskets.items().row(0)) == (5, ("88", 4))
+
+
 def test_flags_keep_a_header_whose_name_is_also_a_value(write):
     path = write("tea,milk,jam,favorite\n" + "1,0,1,tea\n0,1,1,milk\n1,1,0,tea\n" * 5)
     with pytest.warns(match="held no flags"):
