@@ -7,7 +7,7 @@ demo: .venv/.has-nearkin
 	$(BIN)/nearkin demo
 
 test: .venv/.has-dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 check: .venv/.has-dev
 	$(BIN)/ruff check .

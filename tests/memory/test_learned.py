@@ -267,7 +267,9 @@ def test_evaluate_gives_its_tables(tables):
     assert dict(evaluation.by_k.rows())[memory.k] == pytest.approx(evaluation.metrics["log_loss"])
     assert evaluation.by_k["loss"][0] > evaluation.metrics["log_loss"] < evaluation.baseline["log_loss"]
     assert evaluation.learning_curve["rows"].to_list() == [375, 750, 1500, 3000]
-    assert memory.evaluate(test.with_columns(left=pl.lit("moved"))).metrics["accuracy"] == 0
+    with pytest.warns(NearkinWarning, match="count as misses"):
+        moved = memory.evaluate(test.with_columns(pl.col("left").replace("no", "moved")))
+    assert moved.metrics["accuracy"] == result.filter(left="yes", prediction="yes").height / len(test)
 
 
 @pytest.mark.parametrize(("noise", "advice"), [(0.01, "would help:"), (3, "would help little")])
