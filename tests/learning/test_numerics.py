@@ -41,7 +41,7 @@ def test_at_fixed_variances_the_fit_is_ridge_logistic_regression(design_and_matr
     fit = additive.Fit.start(targets, logistic=True)
     for _ in range(6):
         fit = additive.refine(additive.Fit(fit.effects, np.ones(1), 1, True), design, [np.eye(8)], targets, 1)
-    peer = LogisticRegression(C=1, tol=1e-10).fit(matrix[:, 1:], targets[:, 0])
+    peer = LogisticRegression(tol=1e-10).fit(matrix[:, 1:], targets[:, 0])  # its default penalty is 1
     np.testing.assert_allclose(fit.effects[1:, 0], peer.coef_[0], atol=1e-4)
     without_first = peer.fit(matrix[1:, 1:], targets[1:, 0]).decision_function(matrix[:1, 1:])
     assert additive.unseen_scores(fit, design, targets)[0] == pytest.approx(without_first, abs=0.01)
