@@ -3,6 +3,7 @@
 import gzip
 import io
 import re
+import zipfile
 from contextlib import nullcontext
 from datetime import date
 
@@ -200,6 +201,18 @@ def test_a_far_cell_is_refused_but_a_far_format_is_not(tmp_path, stray):
         sheet.write(1_048_575, 16_383, stray, book.add_format({"bold": True}))
     with pytest.raises(NearkinError, match="stray one") if stray else nullcontext():
         assert len(open_table(tmp_path / "far.xlsx", Reading())) == 2
+
+
+def test_a_far_cell_is_refused_in_a_strict_workbook(tmp_path):
+    with xlsxwriter.Workbook(usual := tmp_path / "usual.xlsx") as book:
+        (sheet := book.add_worksheet()).write(0, 0, "a")
+        sheet.write(1_048_575, 16_383, "b")
+    spaces = b"schemas.openxmlformats.org/officeDocument/2006/", b"purl.oclc.org/ooxml/officeDocument/"
+    with zipfile.ZipFile(usual) as old, zipfile.ZipFile(strict := tmp_path / "strict.xlsx", "w") as new:
+        for member in old.namelist():
+            new.writestr(member, old.read(member).replace(*spaces))
+    with pytest.raises(NearkinError, match="stray one"):
+        open_table(strict, Reading())
 
 
 def test_a_far_cell_bars_only_its_own_sheet(tmp_path):

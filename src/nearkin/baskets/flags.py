@@ -22,7 +22,7 @@ def flag_columns(table: Table, names: list[str]) -> list[str]:
         for name in names
         if sum(word in YES or word in NONE for word in words[name]) >= USUAL_SHARE * len(words[name])
     ]
-    marks = [word in YES or word in NO for name in plain for word in words[name] if word not in NONE - NO]
+    marks = [word in YES or word in NO for name in plain for word in words[name] if word in NO or word not in NONE]
     if 2 * sum(marks) < len(marks):  # the mostly blank ends of lists that a spreadsheet has padded
         plain = []
     counting = [

@@ -8,7 +8,6 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
-from xml.etree import ElementTree
 
 import polars as pl
 
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 MOST_CELLS = 200_000_000
-_LINK = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 _STATED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _FILLED = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
@@ -54,7 +52,7 @@ def _check_extents(data: bytes, name: str, sheets: Sequence[str]) -> None:
 
     A sheet's stated size also counts cells that only have a format, so a large one is looked through.
     """
-    no_xlsx = zipfile.BadZipFile, zlib.error, KeyError, ElementTree.ParseError  # the reader judges those
+    no_xlsx = zipfile.BadZipFile, zlib.error, KeyError, SyntaxError  # the reader judges those
     with suppress(*no_xlsx), zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = _members(archive)
         for sheet in sheets:
@@ -68,12 +66,19 @@ def _check_extents(data: bytes, name: str, sheets: Sequence[str]) -> None:
 
 
 def _members(archive: zipfile.ZipFile) -> dict[str, str]:
-    """Where each sheet lies in the archive."""
+    """Where each sheet lies in the archive. The namespace of its link is another in a strict workbook."""
+    from xml.etree import ElementTree
+
     book, links = (
         ElementTree.fromstring(archive.read(f"xl/{one}")) for one in ("workbook.xml", "_rels/workbook.xml.rels")
     )
     targets = {link.get("Id"): posixpath.join("/xl", link.attrib["Target"])[1:] for link in links}
-    return {sheet.attrib["name"]: targets[sheet.get(_LINK)] for sheet in book.iterfind(".//{*}sheet")}
+    return {
+        sheet.attrib["name"]: targets[link]
+        for sheet in book.iterfind(".//{*}sheet")
+        for key, link in sheet.items()
+        if key.endswith("}id")
+    }
 
 
 def _cells_up_to(corners: Sequence[tuple[bytes, bytes]]) -> int:
