@@ -13,8 +13,9 @@ from nearkin.arrays import Floats, Integers, Numbers, Singles
 from nearkin.compiled import kernel, step
 from nearkin.ragged import Lists, tally
 from nearkin.ratings.likeness import BONUS, POWER, Votes
+from nearkin.search.kth import kth_largest
 from nearkin.search.lanes import WIDTH
-from nearkin.search.products import Product, add_row, clear_row, count_above, kth_largest, row_of
+from nearkin.search.products import Product, add_row, clear_row, row_of
 from nearkin.tables.ids import UNKNOWN
 from nearkin.threads import run_in_blocks
 
@@ -135,11 +136,11 @@ def _hear(
             seat = np.uint32(part.items[entry])
             room.closeness[size] = room.sums[seat] * scales[seat]
             size += np.uint64(1)
-    limit = kth_largest(room.closeness, int(size), most)
+    limit, places = kth_largest(room.closeness, int(size), most)
     ties = 0
     for place in range(size):
         ties += room.closeness[place] == limit
-    last = limit * np.float32((most - count_above(room.closeness, int(size), limit)) / max(ties, 1))
+    last = limit * np.float32(places / max(ties, 1))
     total = weights = 0.0
     first = 0
     for part in raters:

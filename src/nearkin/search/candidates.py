@@ -1,7 +1,4 @@
-"""A query's candidates: appended in any order, and now and then cut down to about k.
-
-A heap or a sorted list would branch on every candidate. Bisecting for a limit only counts, in lanes.
-"""
+"""A query's candidates: appended in any order, and now and then cut down to about k."""
 
 from typing import NamedTuple, Self
 
@@ -10,12 +7,11 @@ from numpy.typing import NDArray
 
 from nearkin.arrays import Integers, Singles
 from nearkin.compiled import step
-from nearkin.search.lanes import WIDTH, as_bits, count_bits, greatest, least, load, spread, store
+from nearkin.search.kth import bound_kth
+from nearkin.search.lanes import WIDTH
 
 CLOSED = np.float32(-1)  # the limit of a seat that takes no more candidates
 SPARE = 8  # candidates beyond k and a half that may gather before a cut
-CLOSE_ENOUGH = np.float32(1.001)  # bisecting stops here; the rest is a tie, or nearly
-WIDEST_RATIO = np.float32(2.0**-10)  # stands in for a low end of zero
 
 
 class Candidates(NamedTuple):
@@ -47,7 +43,7 @@ def resize(candidates: Candidates, seat: int, size: int, k: int) -> None:
 @step
 def cut(candidates: Candidates, seat: int, k: int, stretch: np.float32, slack: np.float32) -> None:
     """Cut a seat's candidates down to those that may be among the k nearest."""
-    kth = bound_kth(candidates.totals, seat, candidates.size[seat], k)
+    kth = bound_kth(candidates.totals[seat], candidates.size[seat], k)
     drop_beyond(candidates, seat, k, kth * stretch + slack)
 
 
@@ -63,28 +59,3 @@ def drop_beyond(candidates: Candidates, seat: int, k: int, limit: np.float32) ->
         kept += np.uint64(total <= limit)
     resize(candidates, seat, int(kept), k)
     candidates.limit[seat] = limit if int(kept) < candidates.cut_at[seat] else CLOSED
-
-
-@step
-def bound_kth(totals: Singles, seat: int, size: int, k: int) -> np.float32:
-    """A total that k of the candidates do not exceed, and few more than k reach."""
-    store(totals, (seat, size), spread(np.float32(np.nan)))
-    low, high = np.float32(np.inf), np.float32(0)
-    for start in range(0, size, WIDTH):
-        some = load(totals, (seat, start))
-        low, high = min(low, least(some)), max(high, greatest(some))
-    within = size
-    while within > k + (k >> 3) + 1 and high > low * CLOSE_ENOUGH:
-        # The geometric middle gets past wild totals in a few steps.
-        top = min(high, np.float32(3e38))
-        middle = np.sqrt(max(low, top * WIDEST_RATIO)) * np.sqrt(top)
-        if not low < middle < top:
-            break
-        count = 0
-        for start in range(0, size, WIDTH):
-            count += count_bits(as_bits(load(totals, (seat, start)) <= middle))
-        if count >= k:
-            high, within = middle, count
-        else:
-            low = middle
-    return high

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from nearkin.arrays import Floats, Singles
 from nearkin.compiled import step
-from nearkin.search.candidates import Candidates, bound_kth, drop_beyond
+from nearkin.search.candidates import Candidates, drop_beyond
+from nearkin.search.kth import bound_kth
 from nearkin.search.lanes import WIDTH, as_bits, load
 from nearkin.search.terms import Guard, Terms
 from nearkin.search.tree import Tree
@@ -46,7 +47,7 @@ class Asking(NamedTuple):
     ranks: Counts  # of the first time that is not earlier
     entities: Counts
     nearest: Singles  # by entity
-    leaders: Singles  # one line of totals
+    leaders: Singles  # their totals, end to end
 
     @classmethod
     def of(cls, terms: Terms, queries: Floats, fair: Fair, room: int) -> Self:
@@ -57,7 +58,7 @@ class Asking(NamedTuple):
             codes = queries[:, terms.guards[Guard.ENTITY]]
             entities[:] = np.where((codes >= 0) & (codes < fair.known), codes, NOBODY)
         nearest = np.empty(fair.known and fair.known + len(fair.of_point), np.float32)
-        return cls(ranks, entities, nearest, np.empty((1, room + 2 * WIDTH), np.float32))
+        return cls(ranks, entities, nearest, np.empty(room + 2 * WIDTH, np.float32))
 
 
 @step
@@ -96,7 +97,7 @@ def cut_by_entity(
     for place in range(size):
         entity = fair.of_point[points[place]]
         if nearest[entity] >= 0:
-            asking.leaders[0, entities], nearest[entity] = nearest[entity], -1
+            asking.leaders[entities], nearest[entity] = nearest[entity], -1
             entities += 1
-    kth = bound_kth(asking.leaders, np.int64(0), entities, k) if entities >= k else np.float32(np.inf)  # type: ignore[arg-type]
+    kth = bound_kth(asking.leaders, entities, k) if entities >= k else np.float32(np.inf)
     drop_beyond(candidates, seat, k, kth * stretch + slack)

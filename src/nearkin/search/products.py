@@ -11,14 +11,12 @@ from numpy.typing import NDArray
 from nearkin.arrays import Integers, Numbers, Singles, starts_of
 from nearkin.compiled import kernel, step
 from nearkin.ragged import Lists, tally
-from nearkin.search.candidates import WIDEST_RATIO
+from nearkin.search.kth import kth_largest
 from nearkin.search.lanes import (
     WIDTH,
     ZERO,
     as_bits,
     as_flags,
-    count_bits,
-    greatest,
     load,
     pop_bit,
     spread,
@@ -137,37 +135,6 @@ def _retrace(marks: NDArray[np.generic], shift: int, mark: int, product: Product
 
 
 @step
-def count_above(scores: Singles, size: int, limit: np.float32) -> int:
-    """The scores must be zero from `size` to the end of its lanes, as `kth_largest` leaves them."""
-    count = 0
-    for start in range(0, size, WIDTH):
-        count += count_bits(as_bits(load(scores, (start,)) > limit))
-    return count
-
-
-@step
-def kth_largest(scores: Singles, size: int, k: int) -> np.float32:
-    """A limit that at most `k` scores exceed and at least `k` reach, or zero if no more than `k` are positive.
-
-    Bisecting only counts, in lanes, where a heap would branch on every score.
-    """
-    store(scores, (size,), spread(ZERO))
-    low = high = ZERO
-    if count_above(scores, size, low) <= k:
-        return low
-    for start in range(0, size, WIDTH):
-        high = max(high, greatest(load(scores, (start,))))
-    while True:
-        middle = np.float32(np.sqrt(np.float64(max(low, high * WIDEST_RATIO)) * high))
-        if not low < middle < high:
-            return high
-        count = count_above(scores, size, middle)
-        if count == k:
-            return middle
-        low, high = (middle, high) if count > k else (low, middle)
-
-
-@step
 def _collect(room: _Room, scales: Singles) -> int:
     """Move the touched strips, scaled, from the sums to the scores, and return how many there are."""
     strips = 0
@@ -217,8 +184,7 @@ def _find_largest(
         for entry in range(barred.starts[row], barred.starts[row + 1]):
             room.sums[barred.items[entry]] = 0
         size = _collect(room, scales) * WIDTH
-        limit = kth_largest(room.scores, size, k)
-        ties, found = k - count_above(room.scores, size, limit), 0
+        (limit, ties), found = kth_largest(room.scores, size, k), 0
         for start in range(0, size, WIDTH):
             some = load(room.scores, (start,))
             flags = as_bits(some > limit) | (as_bits(some == limit) if ties > 0 and limit > 0 else np.uint64(0))
