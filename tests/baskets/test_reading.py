@@ -155,6 +155,25 @@ def test_a_title_above_baskets_is_none_of_them(write):
         assert len(Baskets.read(write("Sales\nExported on,1 March\n\n" + text(BASKETS * 5)))) == 25
 
 
+def test_comments_above_baskets_are_none_of_them(write):
+    with pytest.warns(match='"# Exported: 1 March", was left out as a title'):
+        assert len(Baskets.read(write("# Exported: 1 March\n# Till 2, north\n" + text(BASKETS)))) == 5
+    assert len(Baskets.read(write("#2 pencil\n" + text(BASKETS)))) == 6
+    assert len(Baskets.read(write("# 7\n" + text([*BASKETS, ["# 7"]])))) == 7
+
+
+@pytest.mark.parametrize("width", [0, 9])
+def test_a_first_row_that_may_be_a_header_is_pointed_out(write, width):
+    rows = [[*row, *[""] * (width - len(row))] for row in [["Values"], *BASKETS * 5]]
+    with pytest.warns(match='first row .*, "Values", was read as a basket'):
+        assert len(Baskets.read(write(text(rows)))) == 26
+
+
+def test_ratings_read_as_baskets_have_the_films_as_items(write):
+    path = write("userId,movieId,rating\n1,10,4\n1,20,4\n2,10,5\n2,30,4\n")
+    assert found_in(Baskets.read(path)) == (2, oracle.itemsets([["10", "20"], ["10", "30"]], 1))
+
+
 def test_a_row_with_nothing_ticked_is_an_empty_basket(write):
     baskets = Baskets.read(write("books,toys,games\nx,x,\n,,\n,x,\n\n"))
     assert found_in(baskets) == (3, oracle.itemsets([["books", "toys"], ["toys"]], 1))

@@ -160,6 +160,18 @@ def test_names_are_shown_beside_items(write, names):
     assert tastes.starters().rows() == [("10", '"Weird" Al, live', 3), ("20", "Up", 2), ("30", "Heat", 1)]
 
 
+def test_the_ratings_themselves_are_no_names(write):
+    path = write(FORMS["a header"])
+    with pytest.raises(NearkinError, match='several names for item "10"'):
+        Recommender.learn(path, names=path)
+
+
+def test_of_two_names_for_an_item_the_last_stands(write):
+    with pytest.warns(match='several names for item "10"'):
+        tastes = Recommender.learn(write(lines(",")), names={"item": [10, 20, 30, 10], "name": list("ABCD")})
+    assert tastes.starters()["name"].to_list() == ["D", "B", "C"]
+
+
 def test_a_name_serves_for_an_id():
     ratings = pl.DataFrame(ROWS, ["user", "item", "rating"], orient="row").cast({"item": pl.Int64})
     tastes = Recommender.learn(ratings, names={10: "20", 20: "Up", 30: "Heat", 40: "Twin", 50: "Twin"})

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from nearkin.arrays import Integers, Numbers
 from nearkin.errors import NearkinError, notify, quote, quote_some
 from nearkin.ratings.sheets import is_numeric
 from nearkin.tables import Reading, Source, open_table
@@ -43,6 +44,8 @@ class Names:
         items, numbers = Ids.of(id_column(table, key))
         rows = np.zeros(len(items), np.int64)
         rows[numbers[numbers != UNKNOWN]] = np.flatnonzero(numbers != UNKNOWN)
+        names = as_text(id_column(table, title)).str.strip_chars()
+        _check_one_each(items, numbers, names, rows, f"Column {quote(title)} of {table.name}")
         nameless = int((items.find(rated.values) == UNKNOWN).sum())
         if nameless == len(rated):
             raise NearkinError(
@@ -50,7 +53,7 @@ class Names:
             )
         if nameless:
             notify(f"{table.name} has no name for {nameless:,} of the {len(rated):,} items.")
-        return cls(items, as_text(id_column(table, title)).str.strip_chars()[rows])
+        return cls(items, names[rows])
 
     def of(self, items: pl.Series) -> pl.Series:
         """The name of each item, or null."""
@@ -73,6 +76,17 @@ class Names:
         return (
             pl.DataFrame({"name": _folded(self.names), "ids": as_text(self.items.values)}).group_by("name").agg("ids")
         )
+
+
+def _check_one_each(items: Ids, numbers: Numbers, names: pl.Series, last_rows: Integers, column: str) -> None:
+    """A long table may respell a few names. Where most of its rows disagree, it holds something else."""
+    rows = np.flatnonzero(numbers != UNKNOWN)
+    odd = rows[(names[rows] != names[last_rows[numbers[rows]]]).fill_null(False).to_numpy()]
+    if len(odd):
+        clash = f"{column} has several names for item {quote(items.values[int(numbers[odd[0]])])}"
+        if 2 * len(odd) > len(rows) - len(items) >= len(items) / 2:
+            raise NearkinError(f"{clash}. For names, give a table with one row for each item.")
+        notify(f"{clash}. The last name of each item stands.")
 
 
 def _folded(names: pl.Series) -> pl.Series:
