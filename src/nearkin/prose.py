@@ -13,6 +13,11 @@ class Prose:
 
     sentences: list[str]
 
+    @property
+    def headline(self) -> str:
+        """The first sentence."""
+        return self.sentences[0]
+
     def __str__(self) -> str:
         return "\n".join(map(harmless, self.sentences))
 

@@ -84,5 +84,5 @@ def test_rows_added_in_many_steps_give_what_a_reloaded_memory_does(customers, di
         fresh, asked = load(tmp_path / "m.kin"), rows[280:310] + later
         assert_frame_equal(memory.predict(asked), fresh.predict(asked))
         assert_frame_equal(memory.neighbors(asked, 3), fresh.neighbors(asked, 3))
-        assert memory.summary() == fresh.summary()
+        assert str(memory) == str(fresh)
     assert len(memory) == 420

@@ -143,7 +143,7 @@ def test_a_saved_recommender_answers_the_same(rows, tmp_path, options):
     ]
     for ask in [*questions, Recommender.ratings, Recommender.starters, lambda one: one.similar_items(5)]:
         assert_frame_equal(ask(loaded), ask(tastes))
-    assert loaded.summary() == tastes.summary()
+    assert str(loaded) == str(tastes)
 
 
 @pytest.mark.filterwarnings("ignore:Each row counts")

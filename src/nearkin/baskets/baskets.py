@@ -19,7 +19,7 @@ from nearkin.baskets.recognition import completed
 from nearkin.baskets.rules import KEEPS, USUAL_LENGTH, USUAL_TOP, Request, rules_table
 from nearkin.baskets.store import Store
 from nearkin.baskets.summary import Summary
-from nearkin.errors import NearkinError, check_choice, checked_count, counted, listed
+from nearkin.errors import NearkinError, check_choice, checked_count, counted, harmless, listed
 from nearkin.files import PathLike
 from nearkin.notices import Notices
 from nearkin.tables import Reading, ReadingOptions, Result, Source
@@ -250,9 +250,8 @@ class Baskets:
         """The baskets in a file's contents. Users call `nearkin.load`."""
         return cls(Store.restore(contents.settings, contents.tables), origin)
 
-    def describe(self) -> str:
-        """One line on the baskets and how they were read."""
-        return f"{counted(len(self), 'basket')}. {' '.join(self._store.how())}"
+    def __str__(self) -> str:
+        return harmless(f"{counted(len(self), 'basket')}. {' '.join(self._store.how())}")
 
     def __len__(self) -> int:
         return self._store.count

@@ -207,7 +207,7 @@ def recall(orders: str, out: str | None, source: Source, reading: Reading) -> "B
     if is_saved(orders):
         return load_as(JOB, orders, source.given())  # type: ignore[no-any-return]
     baskets = _read(orders, source, reading)
-    say(baskets.describe())
+    say(str(baskets))
     return baskets
 
 
@@ -220,7 +220,7 @@ def _mined(orders: str, out: str | None, address: str | None, source: Source, re
             yield recall(orders, out, source, reading)
         else:
             check_files(out, [orders])
-            say((baskets := cluster.baskets(orders, **source.keywords(), **reading.keywords())).describe())
+            say(str(baskets := cluster.baskets(orders, **source.keywords(), **reading.keywords())))
             yield baskets
 
 

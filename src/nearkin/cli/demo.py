@@ -57,7 +57,7 @@ def _ratings(screen: "Console") -> tuple["Report", str]:
     from nearkin.cli.made_up import made_up_ratings
 
     tastes = nearkin.Recommender.learn(made_up_ratings())
-    screen.print(f"What would {VIEWER} like? Learning from made-up viewers.\n", *tastes.summary(), sep="\n")
+    screen.print(f"What would {VIEWER} like? Learning from made-up viewers.\n", str(tastes), sep="\n")
     _show(
         screen, "Their favorites", tastes.ratings(VIEWER).sort("rating", descending=True, maintain_order=True).head(5)
     )

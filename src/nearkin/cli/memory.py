@@ -173,21 +173,24 @@ def forget(
     say(f"Forgot {counted(forgotten, 'row')}. {saved} now holds {len(memory):,}.")
 
 
-def info(saved: Saved, write_settings: WriteSettings = None) -> None:
-    """Show what a saved memory holds."""
+def info(saved: Annotated[Path, Argument(metavar="FILE.kin")], write_settings: WriteSettings = None) -> None:
+    """Show what a .kin file of any job holds."""
     _check_settings(write_settings)
-    memory = load_as(JOB, saved)
-    show_summary(memory, stderr=False, most=None)
-    for warning in memory.quality.warnings if memory.target else ():
+    model = load_as(JOB if write_settings else None, saved)
+    if model.JOB != JOB:
+        print(model.summary())
+        return
+    show_summary(model, stderr=False, most=None)
+    for warning in model.quality.warnings if model.target else ():
         print(harmless(warning))
-    _write_settings(memory, write_settings)
+    _write_settings(model, write_settings)
 
 
 COMMANDS = learn, predict, neighbors, explain, evaluate, add, forget, info
 
 
 def show_summary(memory: "Memory", *, stderr: bool, most: int | None = SHOWN_FIELDS) -> None:
-    screen, (headline, *rest) = console(stderr=stderr), map(harmless, memory.summary())
+    screen, (headline, *rest) = console(stderr=stderr), map(harmless, memory.summary().sentences)
     rows = [
         (name, kind or "set aside", "" if weight is None else f"{weight:.3g}", treatment or reason)
         for name, kind, weight, treatment, reason in memory.fields.rows()

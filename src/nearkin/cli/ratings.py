@@ -14,7 +14,7 @@ from nearkin.cli.options import Group, Out, Reading, Spread, with_groups
 from nearkin.cli.output import deliver, deliver_metrics, say
 from nearkin.cli.saved import SaveTo, changing, check_files, check_kin, for_workers, load_as, save
 from nearkin.cli.writes import Database
-from nearkin.errors import NearkinError, counted, harmless, quote
+from nearkin.errors import NearkinError, counted, quote
 
 if TYPE_CHECKING:
     from nearkin import Recommender
@@ -75,7 +75,7 @@ def learn(ratings: Ratings, out: SaveTo = None, *, learning: Learning, reading: 
     elif (out is None or Path(out).resolve() == Path(ratings).resolve()) and not learning.given():
         with changing(JOB, Path(ratings)) as tastes:
             tastes.relearn()
-        say(f"Learned {ratings} again: {tastes.summary()[0]}")
+        say(f"Learned {ratings} again: {tastes.summary().headline}")
     else:
         tastes = recall(ratings, learning, reading)
         tastes.relearn()
@@ -202,7 +202,7 @@ def rate(
     """Record one rating, in place of any earlier one."""
     with changing(JOB, saved) as tastes:
         tastes.rate(user, item, rating)
-    say(f"Recorded. {saved} now holds {tastes.summary()[0]}")
+    say(f"Recorded. {saved} now holds {tastes.summary().headline}")
 
 
 @with_groups
@@ -212,22 +212,17 @@ def add(
     """Record a table of ratings."""
     with changing(JOB, saved) as tastes:
         added = tastes.add(rows, **reading.keywords())
-    say(f"Recorded {counted(added, 'row')}. {saved} now holds {tastes.summary()[0]}")
+    say(f"Recorded {counted(added, 'row')}. {saved} now holds {tastes.summary().headline}")
 
 
 def forget(saved: Saved, users: Annotated[list[str], Argument(metavar="USER...")], database: Database = None) -> None:
     """Remove people from a saved recommender, and from any service's database, for good."""
     with changing(JOB, saved, database, users) as tastes:
         forgotten = tastes.forget(users)
-    say(f"Forgot {counted(forgotten, 'rating')}. {saved} now holds {tastes.summary()[0]}")
+    say(f"Forgot {counted(forgotten, 'rating')}. {saved} now holds {tastes.summary().headline}")
 
 
-def info(saved: Saved) -> None:
-    """Show what a saved recommender holds."""
-    print(*map(harmless, load_as(JOB, saved).summary()), sep="\n")
-
-
-COMMANDS = learn, predict, recommend, starters, rate, similar, explain, evaluate, add, forget, info
+COMMANDS = learn, predict, recommend, starters, rate, similar, explain, evaluate, add, forget
 
 
 def recall(
@@ -238,7 +233,7 @@ def recall(
     if is_saved(ratings):
         return load_as(JOB, ratings, learning.given())  # type: ignore[no-any-return]
     tastes = nearkin.Recommender.learn(ratings, **learning.keywords(), **reading.keywords())
-    for line in tastes.summary():
+    for line in tastes.summary().sentences:
         say(line)
     return tastes
 

@@ -58,4 +58,4 @@ def fold(
         return
     with closing(keeper.journal):
         done, writes = ("Dropped", keeper.drop()) if drop else ("Folded in", keeper.fold())
-    say(f"{done} {counted(writes, 'write')}. {saved} holds {keeper.model.summary()[0]}")
+    say(f"{done} {counted(writes, 'write')}. {saved} holds {keeper.model.summary().headline}")

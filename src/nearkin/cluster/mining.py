@@ -40,8 +40,8 @@ class SpreadBaskets:
             raise NearkinError("negative and known look into single baskets, and so do not go with a cluster.")
         return self._baskets.rules(*thresholds, **options)
 
-    def describe(self) -> str:
-        return self._baskets.describe()
+    def __str__(self) -> str:
+        return str(self._baskets)
 
     def __len__(self) -> int:
         return len(self._baskets)

@@ -343,20 +343,20 @@ class Memory:
     def __len__(self) -> int:
         return len(self._model.history)
 
-    def summary(self) -> list[str]:
+    def summary(self) -> Prose:
         """A few lines on the rows, the method and the quality."""
-        return summarize(self._model)
+        return Prose(summarize(self._model))
 
     def __str__(self) -> str:
-        return "\n".join(self.summary())
+        return str(self.summary())
 
     def __repr__(self) -> str:
-        return f"<Memory: {'; '.join(self.summary()[:2])}>"
+        return f"<Memory: {'; '.join(self.summary().sentences[:2])}>"
 
     def _repr_html_(self) -> str:
         warnings = self._model.quality.warnings if self._model.quality else []
         fields = self.fields.with_columns(pl.col("weight").round_sig_figs(3))
-        return Prose([*self.summary(), *warnings])._repr_html_() + html_table(fields.columns, fields.rows())
+        return Prose([*self.summary().sentences, *warnings])._repr_html_() + html_table(fields.columns, fields.rows())
 
     def _ask(self, question: Question, source: Source, out: Sink | None, reading: ReadingOptions) -> Result:
         model = self._model

@@ -277,23 +277,23 @@ class Recommender:
     def __len__(self) -> int:
         return len(self._model.ledger)
 
-    def summary(self) -> list[str]:
+    def summary(self) -> Prose:
         """A few lines on the ratings, their columns and the method."""
         method, ledger, layout = self._model.method, self._model.ledger, self._model.layout
         what = f"{counted(len(ledger), 'rating')} from {method.scale}" if method.scale else counted(len(ledger), "pair")
         lines = [f"{what}, of {counted(len(ledger.people), 'user')} and {counted(len(ledger.items), 'item')}."]
         lines += [layout.describe(), method.describe()]
         waiting = len(ledger.items) - method.items
-        return lines + [f"{counted(waiting, 'new item')} will join when you learn again."] * bool(waiting)
+        return Prose(lines + [f"{counted(waiting, 'new item')} will join when you learn again."] * bool(waiting))
 
     def __str__(self) -> str:
-        return "\n".join(self.summary())
+        return str(self.summary())
 
     def __repr__(self) -> str:
-        return f"<Recommender: {self.summary()[0].removesuffix('.')}>"
+        return f"<Recommender: {self.summary().headline.removesuffix('.')}>"
 
     def _repr_html_(self) -> str:
-        return Prose(self.summary())._repr_html_()
+        return self.summary()._repr_html_()
 
     def _take(self, rows: Rows) -> None:
         with CHANGING:

@@ -70,7 +70,7 @@ def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
     @app.get("/about")
     def about() -> dict[str, Any]:
         """What the file holds."""
-        return {"job": baskets.JOB, "summary": [baskets.describe()], "size": len(baskets)}
+        return {"job": baskets.JOB, "summary": [str(baskets)], "size": len(baskets)}
 
 
 def warm(baskets: Baskets) -> None:

@@ -67,7 +67,13 @@ def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
         """What the memory predicts, and the `inputs` that it reads."""
         now = memory()
         figures = {"target": now.target, "task": now.task, "id": now.id, "base_rates": now.base_rates}
-        return {"job": now.JOB, "summary": now.summary(), "size": len(now), **figures, "inputs": now.inputs.to_dicts()}
+        return {
+            "job": now.JOB,
+            "summary": now.summary().sentences,
+            "size": len(now),
+            **figures,
+            "inputs": now.inputs.to_dicts(),
+        }
 
     _describe_rows(app, memory())
 

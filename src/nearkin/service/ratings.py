@@ -71,7 +71,7 @@ def add_routes(app: FastAPI, desk: Desk, writer: Writer) -> None:
     def about() -> dict[str, Any]:
         """What the recommender holds, and its `scale`."""
         now = tastes()
-        return {"job": now.JOB, "summary": now.summary(), "size": len(now), "scale": now.scale}
+        return {"job": now.JOB, "summary": now.summary().sentences, "size": len(now), "scale": now.scale}
 
 
 def warm(tastes: Recommender) -> None:
