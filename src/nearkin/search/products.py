@@ -17,6 +17,7 @@ from nearkin.search.lanes import (
     ZERO,
     as_bits,
     as_flags,
+    greatest,
     load,
     pop_bit,
     spread,
@@ -56,6 +57,7 @@ class _Room(NamedTuple):
     touched: NDArray[np.uint8]  # by strip of `WIDTH` columns
     strips: Numbers  # those that were touched
     scores: Singles  # their scaled sums, end to end
+    peaks: Singles  # the highest score of each
 
 
 def row_of(columns: int) -> Singles:
@@ -80,7 +82,9 @@ def largest(
     def work(start: int, stop: int) -> Lists:
         strips = len(scales) // WIDTH
         touched = np.zeros(len(row_of(strips)), np.uint8)
-        room = _Room(np.zeros_like(scales), touched, np.empty(strips, np.int32), row_of(len(scales)))
+        room = _Room(
+            np.zeros_like(scales), touched, np.empty(strips, np.int32), row_of(len(scales)), row_of(strips + WIDTH)
+        )
         found = np.zeros((stop - start, k, 2), np.int32)
         _find_largest(product, start, scales, barred, triangle, room, found, found.view(np.float32))
         # A column and a positive score, read as one integer, sort by the score.
@@ -143,11 +147,24 @@ def _collect(room: _Room, scales: Singles) -> int:
         while flags:
             lane, flags = pop_bit(flags)
             strip = first + int(lane)
-            store(room.scores, (strips * WIDTH,), load(room.sums, (strip * WIDTH,)) * load(scales, (strip * WIDTH,)))
+            scores = load(room.sums, (strip * WIDTH,)) * load(scales, (strip * WIDTH,))
+            store(room.scores, (strips * WIDTH,), scores)
             store(room.sums, (strip * WIDTH,), spread(ZERO))
-            room.touched[strip], room.strips[strips] = 0, strip
+            room.touched[strip], room.strips[strips], room.peaks[strips] = 0, strip, greatest(scores)
             strips += 1
     return strips
+
+
+@step
+def _keep_highest(room: _Room, strips: int, k: int) -> int:
+    """The k largest scores lie in the strips with the k highest peaks. Keep those, and return how many there are."""
+    lowest, kept = kth_largest(room.peaks, strips, k)[0], 0
+    for place in range(strips):
+        if room.peaks[place] >= lowest:
+            store(room.scores, (kept * WIDTH,), load(room.scores, (place * WIDTH,)))
+            room.strips[kept] = room.strips[place]
+            kept += 1
+    return kept
 
 
 @kernel
@@ -183,7 +200,7 @@ def _find_largest(
             kept[column] = room.sums[column]
         for entry in range(barred.starts[row], barred.starts[row + 1]):
             room.sums[barred.items[entry]] = 0
-        size = _collect(room, scales) * WIDTH
+        size = _keep_highest(room, _collect(room, scales), k) * WIDTH
         (limit, ties), found = kth_largest(room.scores, size, k), 0
         for start in range(0, size, WIDTH):
             some = load(room.scores, (start,))
