@@ -3,11 +3,12 @@
 A kernel compiles anew for each type and layout, so these are always contiguous and writable.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -16,6 +17,15 @@ Numbers = NDArray[np.int32]  # of people, items and words, of which long lists a
 Flags = NDArray[np.bool_]
 
 STRIP = 1024
+CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no load of lanes straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
 
 
 def starts_of(sizes: Integers) -> Integers:

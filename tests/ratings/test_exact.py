@@ -10,7 +10,7 @@ import ratings_oracle as oracle
 from polars.testing import assert_frame_equal
 
 from nearkin import Recommender, load
-from nearkin.ratings import answers, leads, ledger
+from nearkin.ratings import answers, crowd, leads, ledger
 
 
 def blend_of(tastes, folder):
@@ -26,6 +26,12 @@ def predicted(tastes, pairs):
     return tastes.predict({"user": pairs[:, 0], "item": pairs[:, 1]})["prediction"].to_numpy()
 
 
+@pytest.fixture(params=[False, True], ids=["one by one", "in panels"])
+def _either_way(request, monkeypatch):
+    monkeypatch.setattr(crowd, "is_quicker", lambda *_: request.param)
+
+
+@pytest.mark.usefixtures("_either_way")
 @pytest.mark.parametrize("shape", [(12, 8, 0.5), (170, 90, 0.6), (300, 200, 0.015)])
 def test_predictions_match_the_oracle(made_up, tmp_path, shape):
     matrix, rows = made_up(*shape)
@@ -34,6 +40,7 @@ def test_predictions_match_the_oracle(made_up, tmp_path, shape):
     assert predicted(tastes, pairs) == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.usefixtures("_either_way")
 @pytest.mark.parametrize("longest_log", [2000, 7])
 def test_new_ratings_count_at_once_for_their_person_and_for_others(made_up, tmp_path, monkeypatch, longest_log):
     monkeypatch.setattr(ledger, "LONGEST_LOG", longest_log)

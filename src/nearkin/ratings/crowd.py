@@ -13,6 +13,7 @@ from nearkin.arrays import Floats, Integers, Numbers, Singles
 from nearkin.compiled import kernel, step
 from nearkin.ragged import Lists, tally
 from nearkin.ratings.likeness import BONUS, POWER, Votes
+from nearkin.ratings.panel import Panel, compare, is_quicker
 from nearkin.search.kth import kth_largest
 from nearkin.search.lanes import WIDTH
 from nearkin.search.products import Product, add_row, clear_row, row_of
@@ -33,6 +34,17 @@ class Voices(NamedTuple):
 class _Room(NamedTuple):
     sums: Singles  # by seat: its closeness to the person, before its scale
     closeness: Singles  # by rater of the item; left as each one's weight, before any power
+
+
+class _Poll(NamedTuple):
+    """The votes to be taken for some people, each on their own items."""
+
+    raters: tuple[Lists, Lists]
+    scales: Singles
+    seats: Numbers  # by person
+    starts: Integers
+    items: Numbers
+    votes: Votes
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,17 +100,23 @@ class Crowd:
 
     def hear_alike(self, profiles: Lists, people: Numbers, scales: Singles, pairs: Lists) -> Votes:
         """The vote on each person's `pairs` by the raters whose surprises are most like theirs."""
-        votes, products, seats = (
-            Votes(*np.zeros((2, len(pairs.items)))),
-            self._products(profiles),
-            self.seats_of(people),
-        )
+        votes, size = Votes(*np.zeros((2, len(pairs.items)))), len(self.people)
+        poll = _Poll(self.raters, self.scales, self.seats_of(people), pairs.starts, pairs.items, votes)
+        if is_quicker(profiles, self.raters[0], size):
+            seated = self._by_seat()
 
-        def work(start: int, stop: int) -> None:
-            room = self._room(row_of(len(self.people)))
-            _hear_alike(products, seats, self.scales, pairs.starts, pairs.items, start, stop, room, votes)
+            def work(start: int, stop: int) -> None:
+                panel, last = Panel.empty(self.raters[0].height, size), min(stop * WIDTH, pairs.height)
+                _poll_in_panels(poll, profiles, seated, start * WIDTH, last, panel, row_of(size + WIDTH))
 
-        run_in_blocks(work, pairs.height, pairs.height, "Comparing people")
+            units = -(-pairs.height // WIDTH)
+        else:
+
+            def work(start: int, stop: int) -> None:
+                _poll_one_by_one(poll, self._products(profiles), start, stop, self._room(row_of(size)))
+
+            units = pairs.height
+        run_in_blocks(work, units, units, "Comparing people")
         own = np.power(scales.repeat(pairs.sizes), POWER, dtype=np.float64)
         return Votes(votes.totals * own, votes.weights * own)
 
@@ -117,6 +135,10 @@ class Crowd:
         closeness = (sums * self.scales)[seats[places]].astype(np.float64)
         weights = closeness ** (power - 1) * room.closeness[places]
         return Voices(seats[places], weights, values[places].astype(np.float64))
+
+    def _by_seat(self) -> Lists:
+        first, further = (part.transposed(len(self.people)) for part in self.raters)
+        return Lists(first.starts + further.starts, *map(np.concatenate, zip(first[1:], further[1:], strict=True)))
 
     def _room(self, sums: Singles) -> _Room:
         return _Room(sums, row_of(len(self.people) + WIDTH))
@@ -170,28 +192,34 @@ def _hear_each(
         votes.totals[pair], votes.weights[pair] = _hear(raters, scales, item, most, is_cubed, room)
 
 
+@step
+def _poll(poll: _Poll, asker: int, room: _Room) -> None:
+    if poll.seats[asker] >= 0:
+        room.sums[poll.seats[asker]] = 0
+    for pair in range(poll.starts[asker], poll.starts[asker + 1]):
+        heard = _hear(poll.raters, poll.scales, poll.items[pair], HEARD, True, room)
+        poll.votes.totals[pair], poll.votes.weights[pair] = heard
+
+
 @kernel
-def _hear_alike(
-    products: tuple[Product, Product],
-    seats: Numbers,
-    scales: Singles,
-    starts: Integers,
-    items: Numbers,
-    start: int,
-    stop: int,
-    room: _Room,
-    votes: Votes,
-) -> None:
-    raters = products[0].right, products[1].right
+def _poll_one_by_one(poll: _Poll, products: tuple[Product, Product], start: int, stop: int, room: _Room) -> None:
     for asker in range(start, stop):
-        if starts[asker] == starts[asker + 1]:
+        if poll.starts[asker] == poll.starts[asker + 1]:
             continue
         work = 0
         for product in products:
             work += add_row(room.sums, product, asker)
-        if seats[asker] >= 0:
-            room.sums[seats[asker]] = 0
-        for pair in range(starts[asker], starts[asker + 1]):
-            votes.totals[pair], votes.weights[pair] = _hear(raters, scales, items[pair], HEARD, True, room)
+        _poll(poll, asker, room)
         for product in products:
             clear_row(room.sums, product, asker, work)
+
+
+@kernel
+def _poll_in_panels(
+    poll: _Poll, profiles: Lists, seated: Lists, start: int, stop: int, panel: Panel, closeness: Singles
+) -> None:
+    for first in range(start, stop, WIDTH):
+        last = min(first + WIDTH, stop)
+        compare(panel, profiles, first, last, seated)
+        for asker in range(first, last):
+            _poll(poll, asker, _Room(panel.sums[:, asker - first], closeness))

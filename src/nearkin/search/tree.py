@@ -1,12 +1,11 @@
 """A tree that bounds numbers and categories together, with each leaf stored column by column."""
 
-import math
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from nearkin.arrays import Floats, Integers, Singles
+from nearkin.arrays import Floats, Integers, Singles, aligned_zeros
 from nearkin.compiled import kernel
 from nearkin.search.lanes import WIDTH
 from nearkin.search.layout import TALLIED, Layout
@@ -14,7 +13,6 @@ from nearkin.search.partition import Partition
 from nearkin.search.terms import Terms
 
 LOW, HIGH, CEILING = 0, 1, 2
-CACHE_LINE = 64
 
 
 class Tree(NamedTuple):
@@ -43,8 +41,8 @@ class Tree(NamedTuple):
             np.where(is_leaf, -is_leaf.cumsum(), partition.left),
             np.tile(np.array([np.inf, -np.inf, np.inf], np.float32), (nodes, axes, 1)),
             np.zeros((nodes, codes), np.uint64),
-            _aligned_zeros((leaves, axes, WIDTH), np.float32),
-            _aligned_zeros((leaves, codes, WIDTH), np.uint8),
+            aligned_zeros((leaves, axes, WIDTH), np.float32),
+            aligned_zeros((leaves, codes, WIDTH), np.uint8),
             np.zeros((leaves, WIDTH), np.int32),
             np.zeros(leaves, np.uint64),
         )
@@ -58,14 +56,6 @@ class Tree(NamedTuple):
         least[is_leaf] = by_lane.min(axis=1, where=is_filled, initial=2**32 - 1)
         _pass_up(self.child, least)
         return least
-
-
-def _aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """Zeros that start on a cache line, so that no load of lanes straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % CACHE_LINE
-    return raw[start : start + size].view(dtype).reshape(shape)
 
 
 @kernel
