@@ -58,19 +58,30 @@ def entries_of(starts: Integers, lists: Integers) -> Integers:
 def order_by(*keys: Floats | Integers) -> Integers:
     """The stable order by the first key, then the next, with NaN last.
 
-    The keys are packed into one integer until that tells all rows apart, which beats `lexsort` many times.
+    As many keys as fit are packed into one integer and sorted, and later keys are only read for the rows that still
+    tie. That beats `lexsort` many times.
     """
-    packed, span = np.zeros(len(keys[0]), np.int64), 1
+    order = np.arange(len(keys[0]))
+    places, rows, packed, span = order.copy(), order.copy(), np.zeros_like(order), 1
     for key in keys:
-        digits, base = _as_digits(key.copy())  # a column of a matrix is slow to pass over
-        if span * base >= 2**63:
-            packed, span = _as_digits(packed)
-            if span == len(packed) == np.count_nonzero(np.bincount(packed)):
-                break
+        digits, base = _as_digits(key[rows])
+        if span * base * len(rows) >= 2**63 and span > len(rows):
+            rising = _stable_order(packed, span)
+            order[places], is_repeat = rows[rising], np.append(False, np.diff(packed[rising]) == 0)
+            if not len(tied := np.flatnonzero(is_repeat | np.roll(is_repeat, -1))):
+                return order
+            places, digits, packed = places[tied], digits[rising[tied]], (~is_repeat[tied]).cumsum()
+            rows, span = order[places], int(packed[-1]) + 1
         packed, span = packed * base + digits, span * base
-    if span * len(packed) < 2**63:  # with no equal keys, the much faster unstable sort will do
-        return np.argsort(packed * len(packed) + np.arange(len(packed)))
-    return np.argsort(packed, kind="stable")
+    order[places] = rows[_stable_order(packed, span)]
+    return order
+
+
+def _stable_order(packed: Integers, span: int) -> Integers:
+    if span * len(packed) >= 2**63:
+        return np.argsort(packed, kind="stable")
+    # Sorting values that end in their places is much faster than finding an order.
+    return np.sort(packed * len(packed) + np.arange(len(packed))) % max(len(packed), 1)
 
 
 def _as_digits(key: Floats | Integers) -> tuple[Integers, int]:

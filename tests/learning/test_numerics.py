@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from nearkin.learning import additive, descent
 from nearkin.learning.additive import inverse_of
@@ -30,9 +30,26 @@ def test_a_design_acts_as_its_matrix(design_and_matrix):
     (design, matrix), random = design_and_matrix, np.random.default_rng(1)
     table, amounts, covariance = (random.random((9, 2)), random.random((200, 2)), np.cov(random.random((9, 30))))
     np.testing.assert_allclose(design.times(table), matrix @ table)
-    np.testing.assert_allclose(design.sums(amounts, 9), matrix.T @ amounts)
-    np.testing.assert_allclose(design.gram(amounts[:, 0], 9), (matrix.T * amounts[:, 0]) @ matrix)
+    np.testing.assert_allclose(design.sums(amounts), matrix.T @ amounts)
+    np.testing.assert_allclose(design.gram(amounts[:, 0]), (matrix.T * amounts[:, 0]) @ matrix)
     np.testing.assert_allclose(design.variances(covariance), np.diag(matrix @ covariance @ matrix.T))
+
+
+def test_the_products_of_a_design_grow_with_its_rules(design_and_matrix):
+    design, matrix = design_and_matrix
+    np.testing.assert_allclose(design.products, matrix.T @ matrix)
+    matrix = np.column_stack([matrix, matrix[:, 2] > 0.5])
+    np.testing.assert_allclose(design.with_rules([(Condition(2, ">", 0.5),)], matrix).products, matrix.T @ matrix)
+
+
+def test_at_fixed_variances_an_amount_is_fitted_by_ridge_regression(design_and_matrix):
+    design, matrix = design_and_matrix
+    targets = (np.random.default_rng(1).normal(size=200) + matrix[:, 1] - matrix[:, 8])[:, None]
+    fit = additive.refine(additive.Fit(np.zeros((1, 1)), np.ones(1), 1, False), design, [np.eye(8)], targets, 1)
+    peer = Ridge().fit(matrix[:, 1:], targets[:, 0])  # its default penalty is 1
+    np.testing.assert_allclose(fit.effects[1:, 0], peer.coef_, atol=1e-5)
+    squares = np.square(peer.predict(matrix[:, 1:]) - targets[:, 0]).sum()
+    assert squares / 199 < fit.noise < squares / 191  # between one degree of freedom and nine
 
 
 def test_at_fixed_variances_the_fit_is_ridge_logistic_regression(design_and_matrix):

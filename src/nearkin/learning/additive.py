@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,8 @@ LEAST_FROM_OTHERS = 0.05  # the share of its score that even a lone row is taken
 COSTLY, STALE = 800, 0.1  # a Hessian of so many slots serves until the rows' curvatures have moved by this share
 SMALL = 32
 FREE = 1e-6  # the penalty on the intercept
+
+Step: TypeAlias = tuple[Floats, list[Floats], float]  # the new effects, their covariances, and the squared errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,33 +55,57 @@ def refine(fit: Fit, design: Design, penalties: Sequence[Floats], targets: Float
     variances = np.pad(
         fit.variances, (0, len(blocks) - len(fit.variances)), constant_values=FIRST_VARIANCE[fit.logistic]
     )
-    grams, weighed_by = [] if fit.logistic else [design.gram(np.ones(len(targets)), size)], np.zeros(targets.shape)
-    penalty, scores = np.diag(np.full(size, FREE)), design.times(effects)
+    penalty, step = (
+        np.diag(np.full(size, FREE)),
+        _Logistic(design, targets, effects) if fit.logistic else _Squares(design, targets),
+    )
     for _ in range(steps):
         for block, unit, variance in zip(blocks, penalties, variances, strict=True):
             penalty[block, block] = unit / variance
-        slopes, curvatures = fit.residuals(scores, targets)
-        gradient = design.sums(slopes, size) - penalty @ effects
-        if fit.logistic:
-            moved = np.abs(curvatures - weighed_by).sum(axis=0) >= STALE * curvatures.sum(axis=0)
-            if size < COSTLY or moved.any():
-                grams, weighed_by = [design.gram(column, size) for column in curvatures.T], curvatures
-            inverses = [inverse_of(gram + penalty) for gram in grams]
-            change = np.stack([inverse @ column for inverse, column in zip(inverses, gradient.T, strict=True)], axis=1)
-            change *= _step_sizes(scores, design.times(change), targets, effects, change, penalty)
-        else:
-            inverses = [inverse_of(grams[0] / fit.noise + penalty)]
-            change = inverses[0] @ gradient
-        effects = effects + change
-        scores = design.times(effects)
+        effects, inverses, misfit = step(fit, effects, penalty)
         unused = np.mean([np.einsum("ij,ij->i", inverse, penalty) for inverse in inverses], axis=0)
         freedom = np.maximum(np.add.reduceat(1 - unused, edges[:-1]), 0) * outputs + 1e-12
         squares = np.add.reduceat((effects * (penalty @ effects)).sum(axis=1), edges[:-1]) * variances
         variances = (squares + POOLING * squares.sum() / freedom.sum()) / (freedom + POOLING)
         variances = np.clip(variances, 1e-8, 25)
-        noise = np.square(targets - scores).sum() / max(targets.size - freedom.sum() - outputs, 1)
+        noise = misfit / max(targets.size - freedom.sum() - outputs, 1)
         fit = Fit(effects, variances, max(float(noise), 1e-6), fit.logistic, inverses)
     return fit
+
+
+class _Squares:
+    """Newton steps for least squares, which need only some sums over the rows."""
+
+    def __init__(self, design: Design, targets: Floats) -> None:
+        self._products, self._moments, self._squares = design.products, design.sums(targets), np.square(targets).sum()
+
+    def __call__(self, fit: Fit, effects: Floats, penalty: Floats) -> Step:
+        inverse = inverse_of(self._products / fit.noise + penalty)
+        effects = effects + inverse @ ((self._moments - self._products @ effects) / fit.noise - penalty @ effects)
+        return effects, [inverse], self._squares + (effects * (self._products @ effects - 2 * self._moments)).sum()
+
+
+class _Logistic:
+    """Newton steps for the log odds of each class."""
+
+    def __init__(self, design: Design, targets: Floats, effects: Floats) -> None:
+        self._design, self._targets, self._scores = design, targets, design.times(effects)
+        self._grams, self._weighed_by = list[Floats](), np.zeros(targets.shape)
+
+    def __call__(self, fit: Fit, effects: Floats, penalty: Floats) -> Step:
+        design, (slopes, curvatures) = self._design, fit.residuals(self._scores, self._targets)
+        moved = np.abs(curvatures - self._weighed_by).sum(axis=0) >= STALE * curvatures.sum(axis=0)
+        if design.size < COSTLY or moved.any():
+            self._grams, self._weighed_by = [design.gram(column) for column in curvatures.T], curvatures
+        inverses, gradient = (
+            [inverse_of(gram + penalty) for gram in self._grams],
+            design.sums(slopes) - penalty @ effects,
+        )
+        change = np.stack([inverse @ column for inverse, column in zip(inverses, gradient.T, strict=True)], axis=1)
+        moves = design.times(change)
+        sizes = _step_sizes(self._scores, moves, self._targets, effects, change, penalty)
+        self._scores += sizes * moves
+        return effects + sizes * change, inverses, np.square(slopes).sum()
 
 
 def inverse_of(matrix: Floats) -> Floats:

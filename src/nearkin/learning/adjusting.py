@@ -13,7 +13,7 @@ from nearkin.learning.space import Adjustment
 
 STIFFNESS = 2.0  # of the additive model's priors
 ANCHOR = 0.25  # they pull toward this share of its own effects
-STRIP = 2000  # rows whose derivatives are written out at a time
+STRIP = 500  # rows whose derivatives are written out at a time
 
 
 def fit_adjustments(
@@ -46,16 +46,16 @@ def fit_adjustments(
     weights = np.column_stack([slopes.sum(axis=1), -slopes]) * (roots / units * model.spread)[:, None]
     hessian = STIFFNESS * _precision(model)
     gradient = hessian @ start * (ANCHOR - 1) / model.spread
-    for first in range(0, len(rows), STRIP):
-        strip = slice(first, first + STRIP)
-        derivatives = model.design.blend(members[strip], weights[strip], len(start))
-        hessian += derivatives.T @ derivatives
+    together = members.min(axis=1).argsort(kind="stable")  # rows that share a neighbor share many, which stay cached
+    for strip in np.split(together, range(STRIP, len(rows), STRIP)):
+        derivatives = model.design.blend(members[strip], weights[strip])
         gradient += (roots * errors)[strip] @ derivatives
+        hessian += derivatives.T @ derivatives
     return start + np.linalg.solve(hessian, gradient) * model.spread
 
 
 def _precision(model: Effects) -> Floats:
     precision: Floats = np.eye(len(model.fit.effects)) / model.fit.variances[-1]  # that of the rules
-    for span, prior, variance in zip(model.spans, model.priors, model.fit.variances, strict=False):
-        precision[span, span] = np.linalg.inv(prior) / variance
+    for span, penalty, variance in zip(model.spans, model.penalties, model.fit.variances, strict=False):
+        precision[span, span] = penalty / variance
     return precision

@@ -34,17 +34,21 @@ class Design:
     """A row's entries are the intercept, its coordinates and its rules. One between two slots is in both."""
 
     positions: Floats
+    size: int  # the number of slots
+    earlier: Floats | None = None  # the products of those that it had before its latest rules, if they were needed
 
     @classmethod
     def of(cls, bases: Sequence[Basis], rules: Sequence[Rule], coordinates: Floats) -> Self:
         edges, by_column = slot_edges(bases), np.asfortranarray(coordinates)
         entries = [np.zeros(len(coordinates))]
         entries += [basis.positions(by_column[:, column]) + edges[column] for column, basis in enumerate(bases)]
-        return cls(side_by_side(entries + _entries_of(rules, by_column, edges[-1]), len(coordinates)))
+        return cls(
+            side_by_side(entries + _entries_of(rules, by_column, edges[-1]), len(coordinates)), edges[-1] + len(rules)
+        )
 
-    def with_rules(self, added: Sequence[Rule], coordinates: Floats, first_slot: int) -> Self:
-        entries = _entries_of(added, np.asfortranarray(coordinates), first_slot)
-        return type(self)(np.hstack([self.positions, side_by_side(entries, len(coordinates))]))
+    def with_rules(self, added: Sequence[Rule], coordinates: Floats) -> Self:
+        entries = side_by_side(_entries_of(added, np.asfortranarray(coordinates), self.size), len(coordinates))
+        return type(self)(np.hstack([self.positions, entries]), self.size + len(added), vars(self).get("products"))
 
     def times(self, table: Floats) -> Floats:
         """For each row, the sum of its entries in a table with a line for each slot."""
@@ -58,21 +62,28 @@ class Design:
         _look_up(self.positions, np.array(table.T, order="C"), entries, outputs, found)
         return found
 
-    def sums(self, amounts: Floats, size: int) -> Floats:
+    def sums(self, amounts: Floats) -> Floats:
         """For each slot, the sum of the rows' amounts."""
         rows = np.tile(np.arange(len(amounts)), (amounts.shape[1], 1))
-        return self.blend(rows, np.array(amounts.T, order="C"), size).T
+        return self.blend(rows, np.array(amounts.T, order="C")).T
 
-    def blend(self, rows: Integers, weights: Floats, size: int) -> Floats:
+    def blend(self, rows: Integers, weights: Floats) -> Floats:
         """For each line of rows, their weighted sum, written out over all slots."""
-        blended = np.zeros((len(rows), size))
+        blended = np.zeros((len(rows), self.size))
         _blend(self._shares, rows, weights, blended)
         return blended
 
-    def gram(self, weights: Floats, size: int) -> Floats:
-        upper = np.zeros((size, size))
-        _add_products(self._shares, weights.copy(), upper)
-        return upper + np.triu(upper, 1).T
+    def gram(self, weights: Floats, first_slot: int = 0) -> Floats:
+        """The rows' weighted sum for each product of two slots, of which one is from `first_slot` on."""
+        lower = np.zeros((self.size, self.size))
+        _add_products(self._shares, weights.copy(), first_slot, lower)
+        return lower + np.tril(lower, -1).T
+
+    @cached_property
+    def products(self) -> Floats:
+        """The same with no weights, for all slots."""
+        known = np.zeros((0, 0)) if self.earlier is None else self.earlier
+        return self.gram(np.ones(len(self.positions)), len(known)) + np.pad(known, (0, self.size - len(known)))
 
     def variances(self, covariance: Floats) -> Floats:
         """The variance of each row's score, from the covariance of the effects."""
@@ -148,14 +159,15 @@ def _blend(design: _Shares, rows: Integers, weights: Floats, blended: Floats) ->
 
 
 @kernel
-def _add_products(design: _Shares, weights: Floats, upper: Floats) -> None:
+def _add_products(design: _Shares, weights: Floats, first_slot: int, lower: Floats) -> None:
     starts, slots, shares = design
     for row in range(len(weights)):
-        stop = np.uint64(starts[row + 1])
-        for first in range(np.uint64(starts[row]), stop):
-            line, weighted = upper[slots[first]], shares[first] * weights[row]
-            for second in range(first, stop):
-                line[slots[second]] += weighted * shares[second]
+        start = np.uint64(starts[row])
+        for first in range(start, np.uint64(starts[row + 1])):
+            if slots[first] >= first_slot:
+                line, weighted = lower[slots[first]], shares[first] * weights[row]
+                for second in range(start, first + np.uint64(1)):
+                    line[slots[second]] += weighted * shares[second]
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from nearkin.arrays import Flags, Floats
-from nearkin.learning.additive import Fit, inverse_of, refine
+from nearkin.learning.additive import Fit, inverse_of, refine, unseen_scores
 from nearkin.learning.bases import Basis, Shape, basis_of
 from nearkin.learning.design import Design, slot_edges
 from nearkin.learning.rules import Rule, RuleFinder
@@ -28,7 +28,7 @@ class Effects:
 
     coordinates: Floats
     bases: Sequence[Basis]
-    priors: Sequence[Floats]  # one for each basis
+    penalties: Sequence[Floats]  # for each basis, the inverse of its prior
     rules: Sequence[Rule]
     design: Design
     targets: Floats
@@ -55,11 +55,13 @@ class Effects:
         )
         quantiles = np.clip(CURVE_QUANTILES // max(fine, 1), FEWEST_QUANTILES, MOST_QUANTILES)
         bases = [basis_of(shape, values, quantiles, most) for shape, values in zip(shapes, columns, strict=True)]
-        priors = [basis.prior(values) for basis, values in zip(bases, columns, strict=True)]
+        penalties = [inverse_of(basis.prior(values)) for basis, values in zip(bases, columns, strict=True)]
         design, logistic = Design.of(bases, (), coordinates), 0 < classes <= MOST_LOGISTIC
 
         def begun(targets: Floats, in_logs: bool = False, spread: float = 1.0) -> Effects:
-            return cls(coordinates, bases, priors, (), design, targets, Fit.start(targets, logistic), in_logs, spread)
+            return cls(
+                coordinates, bases, penalties, (), design, targets, Fit.start(targets, logistic), in_logs, spread
+            )
 
         if classes:
             targets = np.array(outcomes[:, None] == np.arange(classes == 2, classes) if holds is None else holds, float)
@@ -71,7 +73,7 @@ class Effects:
         return min(tries, key=lambda model: model._misfit(outcomes)).refined(FIRST_STEPS - LATER_STEPS)
 
     def refined(self, steps: int) -> Self:
-        penalties = [*map(inverse_of, self.priors), *[np.eye(len(self.rules))] * bool(self.rules)]
+        penalties = [*self.penalties, *[np.eye(len(self.rules))] * bool(self.rules)]
         return replace(self, fit=refine(self.fit, self.design, penalties, self.targets, steps))
 
     def with_rules(self, added: Sequence[Rule]) -> Self:
@@ -80,7 +82,7 @@ class Effects:
         rules, fit = [*self.rules, *added], self.fit
         if not self.rules:
             fit = replace(fit, variances=np.append(fit.variances, RULE_VARIANCE[fit.logistic]))
-        design = self.design.with_rules(added, self.coordinates, len(fit.effects))
+        design = self.design.with_rules(added, self.coordinates)
         return replace(self, rules=rules, design=design, fit=fit).refined(LATER_STEPS + fit.logistic)
 
     def with_found_rules(self) -> Self:
@@ -89,8 +91,7 @@ class Effects:
         model, finder = self, RuleFinder(self.coordinates, self.bases)
         leading = np.argsort(-self.sizes, kind="stable")
         for _ in range(RULE_ROUNDS):
-            residuals = model.fit.residuals(model.design.times(model.fit.effects), model.targets)
-            if not (found := finder.find(model.rules, leading, *residuals)):
+            if not (found := finder.find(model.rules, leading, *model._residuals)):
                 break
             model = model.with_rules(found)
         return model
@@ -102,10 +103,18 @@ class Effects:
         return list(map(slice, edges, edges[1:]))
 
     @cached_property
+    def unseen_scores(self) -> Floats:
+        return unseen_scores(self.fit, self.design, self.targets)
+
+    @cached_property
+    def _residuals(self) -> tuple[Floats, Floats]:
+        return self.fit.residuals(self.design.times(self.fit.effects), self.targets)
+
+    @cached_property
     def _shares(self) -> Floats:
         """The share of the rows in each slot."""
         rows = len(self.targets)
-        return self.design.sums(np.full((rows, 1), 1 / rows), len(self.fit.effects))[:, 0]
+        return self.design.sums(np.full((rows, 1), 1 / rows))[:, 0]
 
     @cached_property
     def centered(self) -> Floats:
@@ -133,8 +142,7 @@ class Effects:
 
     def evidence(self) -> Floats:
         """For each coordinate, about the chi-square of its effects."""
-        curvature = self.fit.residuals(self.design.times(self.fit.effects), self.targets)[1].mean()
-        return self.sizes**2 * curvature * len(self.targets)  # type: ignore[no-any-return]
+        return self.sizes**2 * self._residuals[1].mean() * len(self.targets)  # type: ignore[no-any-return]
 
     def _misfit(self, outcomes: Floats) -> float:
         """Box and Cox's criterion, which compares fits to a target and to its log."""

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from nearkin.arrays import Flags, Floats, Integers
-from nearkin.learning.additive import unseen_scores
 from nearkin.learning.adjusting import fit_adjustments
 from nearkin.learning.bases import Curve, Shape
 from nearkin.learning.descent import Problem, Weights, descend
@@ -193,7 +192,7 @@ def _placed(sample: Sample, model: Effects, space: Space) -> tuple[Floats, Float
     totals = [place for place, axis in enumerate(space.axes) if axis.column == OVERALL]
     mixing = np.linalg.lstsq(model.centered, space.tables[:, [space.axes[place].table for place in totals]])[0]
     asked = stored.copy()
-    asked[:, totals] = unseen_scores(model.fit, model.design, model.targets) @ mixing
+    asked[:, totals] = model.unseen_scores @ mixing
     return stored, asked
 
 

@@ -16,7 +16,7 @@ from nearkin.search import Term, Terms
 OVERALL = -1  # in the place of a column: the total of all effects
 AS_GIVEN = -1  # in the place of a table: the column's own coordinate
 PLAIN = 0  # the table of a number's plain position, halfway between its rank and its value
-STRIP = 2**15  # rows that are placed at a time, which bounds the memory of their design
+STRIP = 2**12  # rows that are placed at a time, so that their design stays in the processor's cache
 NO_CODE = -2.0  # what a rule asks for once its category is gone
 
 

@@ -5,14 +5,15 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.arrays import Floats, Integers, Singles, aligned_zeros
+from nearkin.arrays import CACHE_LINE, Floats, Integers, Singles, aligned_zeros
 from nearkin.compiled import kernel
-from nearkin.search.lanes import WIDTH
+from nearkin.search.lanes import WIDTH, prefetch
 from nearkin.search.layout import TALLIED, Layout
 from nearkin.search.partition import Partition
 from nearkin.search.terms import Terms
 
 LOW, HIGH, CEILING = 0, 1, 2
+LINE = CACHE_LINE // 4  # values
 
 
 class Tree(NamedTuple):
@@ -79,6 +80,9 @@ def _fill(tree: Tree, placed: Singles, partition: Partition, first_point: int) -
             for column in range(present.shape[1]):
                 present[node, column] = present[left, column] | present[left + 1, column]
             continue
+        for row in partition.order[partition.start[node] : partition.stop[node]]:
+            for column in range(0, placed.shape[1] + LINE - 1, LINE):
+                prefetch(placed, (row, column))
         for lane in range(partition.stop[node] - partition.start[node]):
             row = partition.order[partition.start[node] + lane]
             tree.points[~left, lane] = first_point + row
