@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import polars as pl
-from filelock import FileLock, Timeout
 
 from nearkin.addresses import beside
 from nearkin.arrays import Numbers
@@ -50,6 +49,8 @@ class Origin:
 @contextmanager
 def locked(path: PathLike) -> Iterator[None]:
     """Wait until no other process is changing the file, and keep them out meanwhile."""
+    from filelock import FileLock, Timeout
+
     file = beside(path, ".{}.lock")
     lock = FileLock(file, timeout=LOCK_SECONDS, is_singleton=True)
     with explained("write", path):

@@ -27,16 +27,22 @@ app = typer.Typer(
 )
 for command in (demo.demo, *memory.COMMANDS, report.report, serve.serve, serve.fold):
     app.command()(command)
-for name, commands, page, purpose in [
-    ("ratings", ratings.COMMANDS, report.of_ratings, "What would this person like?"),
-    ("baskets", baskets.COMMANDS, report.of_baskets, "What is bought together?"),
-]:
-    group = typer.Typer(help=purpose, no_args_is_help=True, rich_markup_mode=None)
-    for command in commands:
-        is_signed = command is ratings.rate  # a negative rating is no option
-        group.command(context_settings={"ignore_unknown_options": is_signed})(command)
-    group.command("report")(page)
-    app.add_typer(group, name=name)
+
+GROUPS = {
+    "ratings": (ratings.COMMANDS, report.of_ratings, "What would this person like?"),
+    "baskets": (baskets.COMMANDS, report.of_baskets, "What is bought together?"),
+}
+
+
+def _add_groups(arguments: list[str]) -> None:
+    """Typer prepares every command that it has, so a group gets its own only when it is named."""
+    for name, (commands, page, purpose) in GROUPS.items():
+        app.add_typer(group := typer.Typer(help=purpose, no_args_is_help=True, rich_markup_mode=None), name=name)
+        if name in arguments:
+            for command in commands:
+                is_signed = command is ratings.rate  # a negative rating is no option
+                group.command(context_settings={"ignore_unknown_options": is_signed})(command)
+            group.command("report")(page)
 
 
 def _print_version(wanted: bool) -> None:
@@ -68,6 +74,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
     if any(without_passwords(argument) != argument for argument in sys.argv):
         sys.stderr = _Discreet(sys.stderr.buffer, sys.stderr.encoding, "backslashreplace", line_buffering=True)
+    _add_groups(sys.argv)
     with warnings.catch_warnings(action="always", category=NearkinWarning):
         warnings.showwarning = show_notice
         try:

@@ -11,9 +11,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.arrays import Flags, Floats, Integers
+from nearkin.arrays import Flags, Floats, Integers, aligned_zeros
 from nearkin.compiled import kernel
 from nearkin.learning.bases import Basis, Curve, Levels
+from nearkin.search.lanes import FEW, load_few, store
 
 BINS = 128  # of a number; the last is for blanks
 BLANK_BIN = BINS - 1
@@ -112,9 +113,10 @@ class RuleFinder:
 
     def _grow(self, parent: Rule, evidence: Floats) -> tuple[float, Condition]:
         """The condition that best divides a rule's rows, as that which holds on the side that stands out."""
-        sums = np.zeros((len(self._edges), BINS, evidence.shape[1]))
+        parts = evidence.shape[1]
+        sums = aligned_zeros((len(self._edges), BINS, parts + -parts % FEW), np.float64)
         _add_by_bin(self._bins, self._rows(parent).nonzero()[0], evidence, sums)
-        whole, side = sums[0].sum(axis=0), np.empty(evidence.shape[1])
+        whole, side = sums[0].sum(axis=0)[:parts], np.empty(parts)
         gain, column, place, is_inside = _best_split(sums, self._is_ordered, self._sizes, whole, side)
         if gain == 0:
             return 0.0, Condition(0, "!=", np.inf)
@@ -134,16 +136,14 @@ def _thresholds(values: Floats) -> Floats:
 
 @kernel
 def _add_by_bin(bins: NDArray[np.uint8], rows: Integers, evidence: Floats, sums: Floats) -> None:
-    """The evidence has a slope and a variance for each output, and then a count."""
-    outputs = np.uint64(evidence.shape[1] // 2)
-    for row in rows:
-        for output in range(outputs):
-            slope, variance, count = evidence[row, output], evidence[row, outputs + output], output == 0
+    """The evidence has a slope and a variance for each output, and then a count. `sums` pads those to whole lanes."""
+    parts = evidence.shape[1]
+    for first in range(0, parts, FEW):
+        for row in rows:
+            some = load_few(evidence, (row, first), parts - first)
             for column in range(bins.shape[1]):
-                cell = sums[column, bins[row, column]]
-                cell[output] += slope
-                cell[outputs + output] += variance
-                cell[outputs + outputs] += count
+                cell = column, bins[row, column], first
+                store(sums, cell, load_few(sums, cell, FEW) + some)
 
 
 @kernel

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.arrays import CACHE_LINE, Floats, Integers, Singles, aligned_zeros
-from nearkin.compiled import kernel
-from nearkin.search.lanes import WIDTH, prefetch
+from nearkin.compiled import kernel, step
+from nearkin.search.lanes import WIDTH, as_bits, as_flags, greatest, least, load, prefetch, spread, where
 from nearkin.search.layout import TALLIED, Layout
 from nearkin.search.partition import Partition
 from nearkin.search.terms import Terms
@@ -40,7 +40,7 @@ class Tree(NamedTuple):
         tree = cls(
             layout,
             np.where(is_leaf, -is_leaf.cumsum(), partition.left),
-            np.tile(np.array([np.inf, -np.inf, np.inf], np.float32), (nodes, axes, 1)),
+            np.empty((nodes, axes, 3), np.float32),
             np.zeros((nodes, codes), np.uint64),
             aligned_zeros((leaves, axes, WIDTH), np.float32),
             aligned_zeros((leaves, codes, WIDTH), np.uint8),
@@ -53,17 +53,17 @@ class Tree(NamedTuple):
     def least(self, by_lane: NDArray[np.uint32]) -> NDArray[np.uint32]:
         """For each node, the least of some values of the points under it."""
         is_filled = self.filled[:, None] >> np.arange(WIDTH, dtype=np.uint64) & 1 > 0
-        is_leaf, least = self.child < 0, np.zeros(len(self.child), np.uint32)
-        least[is_leaf] = by_lane.min(axis=1, where=is_filled, initial=2**32 - 1)
-        _pass_up(self.child, least)
-        return least
+        is_leaf, lows = self.child < 0, np.zeros(len(self.child), np.uint32)
+        lows[is_leaf] = by_lane.min(axis=1, where=is_filled, initial=2**32 - 1)
+        _pass_up(self.child, lows)
+        return lows
 
 
 @kernel
-def _pass_up(child: Integers, least: NDArray[np.uint32]) -> None:
+def _pass_up(child: Integers, lows: NDArray[np.uint32]) -> None:
     for node in range(len(child) - 1, -1, -1):
         if child[node] >= 0:
-            least[node] = min(least[child[node]], least[child[node] + 1])
+            lows[node] = min(lows[child[node]], lows[child[node] + 1])
 
 
 @kernel
@@ -79,21 +79,28 @@ def _fill(tree: Tree, placed: Singles, partition: Partition, first_point: int) -
                 ranges[node, axis, CEILING] = min(ranges[left, axis, CEILING], ranges[left + 1, axis, CEILING])
             for column in range(present.shape[1]):
                 present[node, column] = present[left, column] | present[left + 1, column]
-            continue
-        for row in partition.order[partition.start[node] : partition.stop[node]]:
-            for column in range(0, placed.shape[1] + LINE - 1, LINE):
-                prefetch(placed, (row, column))
-        for lane in range(partition.stop[node] - partition.start[node]):
-            row = partition.order[partition.start[node] + lane]
-            tree.points[~left, lane] = first_point + row
-            tree.filled[~left] |= np.uint64(1) << np.uint64(lane)
-            for axis in range(axes):
-                tree.axes[~left, axis, lane] = value = placed[row, axis]
-                if value == value:
-                    ranges[node, axis, LOW] = min(ranges[node, axis, LOW], value)
-                    ranges[node, axis, HIGH] = max(ranges[node, axis, HIGH], value)
-                else:
-                    ranges[node, axis, CEILING] = tree.layout.blank[axis]
-            for column in range(present.shape[1]):
-                tree.codes[~left, column, lane] = code = np.uint64(placed[row, axes + column])
-                present[node, column] |= np.uint64(1) << code
+        else:
+            _fill_leaf(tree, node, placed, partition.order[partition.start[node] : partition.stop[node]], first_point)
+
+
+@step
+def _fill_leaf(tree: Tree, node: int, placed: Singles, rows: Integers, first_point: int) -> None:
+    leaf, axes = ~tree.child[node], tree.layout.starts[TALLIED]
+    for row in rows:
+        for column in range(0, placed.shape[1] + LINE - 1, LINE):
+            prefetch(placed, (row, column))
+    for lane, row in enumerate(rows):
+        tree.points[leaf, lane] = first_point + row
+        tree.filled[leaf] |= np.uint64(1) << np.uint64(lane)
+        for axis in range(axes):
+            tree.axes[leaf, axis, lane] = placed[row, axis]
+        for column in range(tree.present.shape[1]):
+            tree.codes[leaf, column, lane] = code = np.uint64(placed[row, axes + column])
+            tree.present[node, column] |= np.uint64(1) << code
+    for axis in range(axes):
+        values = load(tree.axes, (leaf, axis, 0))
+        blanks = as_bits(values != values)
+        is_value = as_flags(tree.filled[leaf] & ~blanks)
+        tree.ranges[node, axis, LOW] = least(where(is_value, values, spread(np.float32(np.inf))))
+        tree.ranges[node, axis, HIGH] = greatest(where(is_value, values, spread(np.float32(-np.inf))))
+        tree.ranges[node, axis, CEILING] = tree.layout.blank[axis] if blanks else np.inf
