@@ -155,11 +155,17 @@ def test_a_title_above_baskets_is_none_of_them(write):
         assert len(Baskets.read(write("Sales\nExported on,1 March\n\n" + text(BASKETS * 5)))) == 25
 
 
-def test_comments_above_baskets_are_none_of_them(write):
-    with pytest.warns(match='"# Exported: 1 March", was left out as a title'):
-        assert len(Baskets.read(write("# Exported: 1 March\n# Till 2, north\n" + text(BASKETS)))) == 5
+@pytest.mark.parametrize("separator", [",", " "])
+@pytest.mark.parametrize("top", ["# Till 2, north\n", "#\r\n# Sales\r\n#\r\n", "## Sales\n\n# as 1,2 or 3\n"])
+def test_comments_above_baskets_are_none_of_them(write, top, separator):
+    rows = [["1", "2", "3"], ["2"], ["1", "3"]]
+    with pytest.warns(match="comments at the top"):
+        assert found_in(Baskets.read(write(top + text(rows, separator)))) == (3, oracle.itemsets(rows, 1))
+
+
+def test_a_hash_alone_makes_no_comment(write):
     assert len(Baskets.read(write("#2 pencil\n" + text(BASKETS)))) == 6
-    assert len(Baskets.read(write("# 7\n" + text([*BASKETS, ["# 7"]])))) == 7
+    assert len(Baskets.read(write("# of line,order,item\n1,7,tea\n2,7,jam\n3,8,tea\n"))) == 2
 
 
 @pytest.mark.parametrize("width", [0, 9])
@@ -172,6 +178,18 @@ def test_a_first_row_that_may_be_a_header_is_pointed_out(write, width):
 def test_ratings_read_as_baskets_have_the_films_as_items(write):
     path = write("userId,movieId,rating\n1,10,4\n1,20,4\n2,10,5\n2,30,4\n")
     assert found_in(Baskets.read(path)) == (2, oracle.itemsets([["10", "20"], ["10", "30"]], 1))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "movieId,genres\n1,War|Drama\n2,War\n",
+        "movieId,genre\n1,War\n1,Drama\n2,War\n",
+        "movieId,War,Drama\n7,1,1\n9,1,0\n",
+    ],
+)
+def test_with_no_people_a_film_is_a_basket(write, table):
+    assert found_in(Baskets.read(write(table))) == (2, oracle.itemsets([["War", "Drama"], ["War"]], 1))
 
 
 def test_a_row_with_nothing_ticked_is_an_empty_basket(write):

@@ -41,6 +41,7 @@ def test_commands_give_pythons_answers(ratings, tmp_path):
 def test_a_file_takes_ratings_learns_again_and_forgets(ratings, python, tmp_path):
     assert ratings("rate t.kin Zoe Premiere -1").returncode == 0
     assert "1 new item" in python("-m", "nearkin", "info", "t.kin").stdout
+    assert "only a memory" in python("-m", "nearkin", "info", "t.kin", "--write-settings", "s.toml").stderr
     assert ratings("learn t.kin").returncode == 0
     assert load(tmp_path / "t.kin").explain("U7", "Premiere").prediction < 4
     assert load(tmp_path / "t.kin").ratings("Zoe").rows() == [("Zoe", "Premiere", -1)]

@@ -162,13 +162,14 @@ def test_names_are_shown_beside_items(write, names):
 
 def test_the_ratings_themselves_are_no_names(write):
     path = write(FORMS["a header"])
-    with pytest.raises(NearkinError, match='several names for item "10"'):
+    with pytest.raises(NearkinError, match='several names for the items "10"'):
         Recommender.learn(path, names=path)
 
 
 def test_of_two_names_for_an_item_the_last_stands(write):
-    with pytest.warns(match='several names for item "10"'):
-        tastes = Recommender.learn(write(lines(",")), names={"item": [10, 20, 30, 10], "name": list("ABCD")})
+    names = {"item": [10, 20, 30, 10, 20], "name": [*"ABCD", None]}
+    with pytest.warns(match='several names for the items "10"'):
+        tastes = Recommender.learn(write(lines(",")), names=names)
     assert tastes.starters()["name"].to_list() == ["D", "B", "C"]
 
 

@@ -13,6 +13,7 @@ from nearkin.baskets.contrast import contrast
 from nearkin.baskets.forms import Column, Form
 from nearkin.baskets.frames import in_words, read_rules
 from nearkin.baskets.hierarchy import group_columns
+from nearkin.baskets.intake import question_first_row
 from nearkin.baskets.known import read_known
 from nearkin.baskets.limits import ANY_LENGTH, checked_share, least_count
 from nearkin.baskets.recognition import completed
@@ -79,6 +80,8 @@ class Baskets:
         shape = Form(form, tuple(listed(order)), item, customer, time, quantity, price, (*traits, *levels))
         source = shape.open(table, how)
         store = Store.read(source, completed(shape, source), traits, groups, by == "customer")
+        if store.form.kind == "lists" and source.reading.header is False:
+            question_first_row(store.orders, source.name)
         return cls(store, is_pandas=source.pandas_index is not None)
 
     def summary(self) -> Summary:

@@ -14,7 +14,7 @@ from nearkin.tables import Opening, Reading, Source, Table
 from nearkin.tables.ids import as_ids
 from nearkin.tables.lines import LINES
 from nearkin.tables.lists import as_lists
-from nearkin.tables.roles import ITEMS, PEOPLE, TIMES, is_place, usual_names
+from nearkin.tables.roles import PEOPLE, TIMES, is_place, usual_names
 
 Column: TypeAlias = str | int | Literal[False] | None  # a name, a number from 1, or False for none
 
@@ -23,13 +23,12 @@ PLURALS = ["items", "products", "itemlist", "productlist"]
 _THINGS = "item", "product", "article", "sku", "stock"
 # These come first, since rules should read well.
 _READABLE = [thing + ending for ending in ("description", "name", "") for thing in _THINGS[:3]]
-_WORKS = [name for name in ITEMS if name.endswith("id")]  # as `movieId`; a plain `book` may be a column of flags
 USUAL = {
     "order": [
         *usual_names("order", "invoice", "transaction", "basket", "receipt", "ticket", "bill", "sale", "cart"),
         "tid",
     ],
-    "item": ["description", *_READABLE, *PLURALS, *usual_names(*_THINGS), "isbn", "asin", "title", *_WORKS],
+    "item": ["description", *_READABLE, *PLURALS, *usual_names(*_THINGS), "isbn", "asin", "title"],
     "customer": PEOPLE,
     "time": TIMES,
     "quantity": ["quantity", "qty", "units", "quantityordered"],

@@ -11,12 +11,15 @@ from nearkin.baskets.flags import read_flags
 from nearkin.baskets.forms import Form
 from nearkin.baskets.orders import Orders
 from nearkin.baskets.traits import of_orders, virtual_column
-from nearkin.errors import counted, notify
+from nearkin.errors import counted, notify, quote_some
+from nearkin.ragged import tally
 from nearkin.tables import Table
 from nearkin.tables.ids import UNKNOWN, Ids, id_column, number_runs
 from nearkin.tables.labels import BLANKS
 from nearkin.tables.lists import find_separator, flattened, list_column, read_lists
 from nearkin.tables.roles import read_amounts
+
+ODD_SHARE = 0.05  # a kind of basket that is rarer than this is worth a note
 
 
 class Intake(NamedTuple):
@@ -47,6 +50,18 @@ def read_orders(table: Table, form: Form, virtual: Sequence[str]) -> Intake:
     columns = dict(virtual_column(table, name, str(form.time) if form.time else None) for name in virtual)
     traits = {name: of_orders(table, name, cells, by_row, count) for name, cells in columns.items()}
     return Intake(Orders(items, count, owners, which, values, customers, traits, left_out), by_row, rows)
+
+
+def question_first_row(orders: Orders, name: str) -> None:
+    """A header of one's own words above lists cannot be told from a basket of rare items."""
+    is_lone = tally(orders.which, len(orders.items)) == 1
+    if (first := orders.which[orders.owners == 0]).size and is_lone[first].all():
+        ordinary = np.count_nonzero(tally(orders.owners[~is_lone[orders.which]], orders.count))
+        if ordinary >= (1 - ODD_SHARE) * orders.count:
+            notify(
+                f"The first row of {name}, {quote_some(orders.items.values[first])}, was read as a basket, though no "
+                "other has any of its items. If it is a header or a title, remove it."
+            )
 
 
 def _sift(quantities: Floats, owners: Numbers, which: Numbers) -> tuple[Flags, dict[str, int]]:

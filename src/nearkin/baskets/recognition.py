@@ -13,7 +13,7 @@ from nearkin.tables.headers import FEW_COLUMNS, HEAD_ROWS, item_places
 from nearkin.tables.ids import UNKNOWN, Ids, id_column, is_each_once
 from nearkin.tables.labels import as_text, fold_name, words_of
 from nearkin.tables.lists import list_column
-from nearkin.tables.roles import is_dated, is_place, named, recognized
+from nearkin.tables.roles import ITEMS, is_dated, is_place, named, recognized
 
 _WRITTEN_LIST = r"""^\s*[\[{]\s*(?:['"].*['"]|[\d\s,.-]*)\s*[\]}]\s*$"""  # as Python and JSON write one
 
@@ -137,6 +137,8 @@ def _as_lines_or_lists(form: Form, table: Table, known: Ids | None) -> Form:
 
 def _by_elimination(form: Form, table: Table, holds_lists: bool) -> Form:
     """Columns with unusual names: the order is the only one that could be, and the item is the only one left."""
+    if form.customer and not (form.order or form.item):  # as in ratings; with no person, a film may be the basket
+        form = replace(form, item=recognized(table, ITEMS, set(table.columns) - set(_free(form, table))))
     free = _free(form, table)
     if not form.order and not holds_lists and form.kind != "lists":
         is_nameless = all(map(is_place, free))

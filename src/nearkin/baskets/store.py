@@ -20,14 +20,12 @@ from nearkin.baskets.shelf import Shelf
 from nearkin.baskets.suggesting import Adviser, usable_rules
 from nearkin.baskets.summary import Summary, by_customer, summarize
 from nearkin.errors import NearkinError, counted, notify, quote, quote_some
-from nearkin.ragged import tally
 from nearkin.tables import Source, Table
 from nearkin.tables.headers import HEAD_ROWS
 from nearkin.tables.ids import UNKNOWN
 from nearkin.tables.labels import fold, fold_name
 
 ROLLED_SHARE = 0.01  # with no threshold, an item in fewer of the baskets is rolled up
-ODD_SHARE = 0.05  # a kind of basket that is rarer than this is worth a note
 
 
 class NoItemsError(NearkinError):
@@ -51,8 +49,6 @@ class Store:
             raise NoItemsError(f"{table.name} has no items.")
         if len(orders.which) == orders.count > HEAD_ROWS and not is_by_customer:
             notify(f"Each basket of {table.name} has one item. {form.describe()} If that is wrong, name its columns.")
-        if form.kind == "lists" and table.reading.header is False:
-            _question_first(orders, table.name)
         if is_by_customer:
             if orders.customers is None or (orders.customers.numbers == UNKNOWN).all():
                 raise NoItemsError("A basket for each customer needs their ids. Name the column with --customer.")
@@ -140,15 +136,3 @@ class Store:
 
     def level(self, name: str | None) -> Level | None:
         return None if name is None else level_of(self.hierarchy, name)
-
-
-def _question_first(orders: Orders, name: str) -> None:
-    """A header of one's own words above lists cannot be told from a basket of rare items."""
-    is_lone = tally(orders.which, len(orders.items)) == 1
-    if (first := orders.which[orders.owners == 0]).size and is_lone[first].all():
-        ordinary = np.count_nonzero(tally(orders.owners[~is_lone[orders.which]], orders.count))
-        if ordinary >= (1 - ODD_SHARE) * orders.count:
-            notify(
-                f"The first row of {name}, {quote_some(orders.items.values[first])}, was read as a basket, though no "
-                "other has any of its items. If it is a header or a title, remove it."
-            )

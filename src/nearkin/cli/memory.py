@@ -176,8 +176,10 @@ def forget(
 def info(saved: Annotated[Path, Argument(metavar="FILE.kin")], write_settings: WriteSettings = None) -> None:
     """Show what a .kin file of any job holds."""
     _check_settings(write_settings)
-    model = load_as(JOB if write_settings else None, saved)
+    model = load_as(None, saved)
     if model.JOB != JOB:
+        if write_settings:
+            raise NearkinError(f"{saved} holds {model.JOB}, and only a memory has settings to write.")
         print(model.summary())
         return
     show_summary(model, stderr=False, most=None)

@@ -55,10 +55,8 @@ def refine(fit: Fit, design: Design, penalties: Sequence[Floats], targets: Float
     variances = np.pad(
         fit.variances, (0, len(blocks) - len(fit.variances)), constant_values=FIRST_VARIANCE[fit.logistic]
     )
-    penalty, step = (
-        np.diag(np.full(size, FREE)),
-        _Logistic(design, targets, effects) if fit.logistic else _Squares(design, targets),
-    )
+    penalty = np.diag(np.full(size, FREE))
+    step = _Logistic(design, targets, effects) if fit.logistic else _Squares(design, targets)
     for _ in range(steps):
         for block, unit, variance in zip(blocks, penalties, variances, strict=True):
             penalty[block, block] = unit / variance
@@ -97,15 +95,13 @@ class _Logistic:
         moved = np.abs(curvatures - self._weighed_by).sum(axis=0) >= STALE * curvatures.sum(axis=0)
         if design.size < COSTLY or moved.any():
             self._grams, self._weighed_by = [design.gram(column) for column in curvatures.T], curvatures
-        inverses, gradient = (
-            [inverse_of(gram + penalty) for gram in self._grams],
-            design.sums(slopes) - penalty @ effects,
-        )
+        inverses = [inverse_of(gram + penalty) for gram in self._grams]
+        gradient = design.sums(slopes) - penalty @ effects
         change = np.stack([inverse @ column for inverse, column in zip(inverses, gradient.T, strict=True)], axis=1)
         moves = design.times(change)
         sizes = _step_sizes(self._scores, moves, self._targets, effects, change, penalty)
         self._scores += sizes * moves
-        return effects + sizes * change, inverses, np.square(slopes).sum()
+        return effects + sizes * change, inverses, 0.0  # a chance has no noise to estimate
 
 
 def inverse_of(matrix: Floats) -> Floats:

@@ -35,7 +35,7 @@ class Design:
 
     positions: Floats
     size: int  # the number of slots
-    earlier: Floats | None = None  # the products of those that it had before its latest rules, if they were needed
+    earlier: Floats | None = None  # `products` before the latest rules were added
 
     @classmethod
     def of(cls, bases: Sequence[Basis], rules: Sequence[Rule], coordinates: Floats) -> Self:
@@ -48,7 +48,8 @@ class Design:
 
     def with_rules(self, added: Sequence[Rule], coordinates: Floats) -> Self:
         entries = side_by_side(_entries_of(added, np.asfortranarray(coordinates), self.size), len(coordinates))
-        return type(self)(np.hstack([self.positions, entries]), self.size + len(added), vars(self).get("products"))
+        known = vars(self).get("products")  # only if they have been worked out, which log odds never need
+        return type(self)(np.hstack([self.positions, entries]), self.size + len(added), known)
 
     def times(self, table: Floats) -> Floats:
         """For each row, the sum of its entries in a table with a line for each slot."""
@@ -74,14 +75,14 @@ class Design:
         return blended
 
     def gram(self, weights: Floats, first_slot: int = 0) -> Floats:
-        """The rows' weighted sum for each product of two slots, of which one is from `first_slot` on."""
+        """The matrix X'WX, with zeros where both slots come before `first_slot`."""
         lower = np.zeros((self.size, self.size))
         _add_products(self._shares, weights.copy(), first_slot, lower)
         return lower + np.tril(lower, -1).T
 
     @cached_property
     def products(self) -> Floats:
-        """The same with no weights, for all slots."""
+        """The whole matrix X'X."""
         known = np.zeros((0, 0)) if self.earlier is None else self.earlier
         return self.gram(np.ones(len(self.positions)), len(known)) + np.pad(known, (0, self.size - len(known)))
 

@@ -5,6 +5,7 @@ one, so that a new rating counts at once, also for others, and costs no more in 
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -100,22 +101,12 @@ class Crowd:
 
     def hear_alike(self, profiles: Lists, people: Numbers, scales: Singles, pairs: Lists) -> Votes:
         """The vote on each person's `pairs` by the raters whose surprises are most like theirs."""
-        votes, size = Votes(*np.zeros((2, len(pairs.items)))), len(self.people)
+        votes = Votes(*np.zeros((2, len(pairs.items))))
         poll = _Poll(self.raters, self.scales, self.seats_of(people), pairs.starts, pairs.items, votes)
-        if is_quicker(profiles, self.raters[0], size):
-            seated = self._by_seat()
-
-            def work(start: int, stop: int) -> None:
-                panel, last = Panel.empty(self.raters[0].height, size), min(stop * WIDTH, pairs.height)
-                _poll_in_panels(poll, profiles, seated, start * WIDTH, last, panel, row_of(size + WIDTH))
-
-            units = -(-pairs.height // WIDTH)
+        if is_quicker(profiles, self.raters[0], len(self.people)):
+            work, units = partial(self._in_panels, poll, profiles, self._by_seat()), -(-pairs.height // WIDTH)
         else:
-
-            def work(start: int, stop: int) -> None:
-                _poll_one_by_one(poll, self._products(profiles), start, stop, self._room(row_of(size)))
-
-            units = pairs.height
+            work, units = partial(self._one_by_one, poll, profiles), pairs.height
         run_in_blocks(work, units, units, "Comparing people")
         own = np.power(scales.repeat(pairs.sizes), POWER, dtype=np.float64)
         return Votes(votes.totals * own, votes.weights * own)
@@ -136,7 +127,15 @@ class Crowd:
         weights = closeness ** (power - 1) * room.closeness[places]
         return Voices(seats[places], weights, values[places].astype(np.float64))
 
+    def _one_by_one(self, poll: _Poll, profiles: Lists, start: int, stop: int) -> None:
+        _poll_one_by_one(poll, self._products(profiles), start, stop, self._room(row_of(len(self.people))))
+
+    def _in_panels(self, poll: _Poll, profiles: Lists, seated: Lists, start: int, stop: int) -> None:
+        panel, closeness = Panel.empty(self.raters[0].height, seated.height), row_of(seated.height + WIDTH)
+        _poll_in_panels(poll, profiles, seated, start * WIDTH, min(stop * WIDTH, profiles.height), panel, closeness)
+
     def _by_seat(self) -> Lists:
+        """Everyone's values. The further seats follow the first ones, so their entries can too."""
         first, further = (part.transposed(len(self.people)) for part in self.raters)
         return Lists(first.starts + further.starts, *map(np.concatenate, zip(first[1:], further[1:], strict=True)))
 

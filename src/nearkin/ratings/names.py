@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from nearkin.arrays import Integers, Numbers
 from nearkin.errors import NearkinError, notify, quote, quote_some
 from nearkin.ratings.sheets import is_numeric
 from nearkin.tables import Reading, Source, open_table
@@ -38,14 +37,19 @@ class Names:
             raise NearkinError(f"{table.name} needs a column of items and one of their names.")
         key = column_of(table, rated, column)
         others = [name for name in table.columns if name != key]
-        title = recognized(table, TITLES, [key]) or next(
-            (name for name in others if is_numeric(table, name) is False), others[0]
-        )
-        items, numbers = Ids.of(id_column(table, key))
-        rows = np.zeros(len(items), np.int64)
-        rows[numbers[numbers != UNKNOWN]] = np.flatnonzero(numbers != UNKNOWN)
+        called = recognized(table, TITLES, [key])
+        title = called or next((name for name in others if is_numeric(table, name) is False), others[0])
         names = as_text(id_column(table, title)).str.strip_chars()
-        _check_one_each(items, numbers, names, rows, f"Column {quote(title)} of {table.name}")
+        items, numbers = Ids.of(id_column(table, key).filter(is_named := (names != "").fill_null(False)))
+        rows = pl.DataFrame({"item": numbers, "name": names.filter(is_named)}).filter(pl.col("item") != UNKNOWN)
+        rows = rows.with_columns(folded=_folded(rows["name"]))
+        by_item = rows.group_by("item").agg(pl.last("name"), spellings=pl.n_unique("folded")).sort("item")
+        unsure = items.values.filter((by_item["spellings"] > 1) & pl.Series(rated.find(items.values) != UNKNOWN))
+        if len(unsure):
+            clash = f"Column {quote(title)} of {table.name} has several names for the items {quote_some(unsure)}."
+            if not called and 2 * len(unsure) > len(items):  # it holds something else, such as who rated them
+                raise NearkinError(f"{clash} If it does hold their names, call it name.")
+            notify(f"{clash} The last of each stands.")
         nameless = int((items.find(rated.values) == UNKNOWN).sum())
         if nameless == len(rated):
             raise NearkinError(
@@ -53,7 +57,7 @@ class Names:
             )
         if nameless:
             notify(f"{table.name} has no name for {nameless:,} of the {len(rated):,} items.")
-        return cls(items, names[rows])
+        return cls(items, by_item["name"])
 
     def of(self, items: pl.Series) -> pl.Series:
         """The name of each item, or null."""
@@ -76,17 +80,6 @@ class Names:
         return (
             pl.DataFrame({"name": _folded(self.names), "ids": as_text(self.items.values)}).group_by("name").agg("ids")
         )
-
-
-def _check_one_each(items: Ids, numbers: Numbers, names: pl.Series, last_rows: Integers, column: str) -> None:
-    """A long table may respell a few names. Where most of its rows disagree, it holds something else."""
-    rows = np.flatnonzero(numbers != UNKNOWN)
-    odd = rows[(names[rows] != names[last_rows[numbers[rows]]]).fill_null(False).to_numpy()]
-    if len(odd):
-        clash = f"{column} has several names for item {quote(items.values[int(numbers[odd[0]])])}"
-        if 2 * len(odd) > len(rows) - len(items) >= len(items) / 2:
-            raise NearkinError(f"{clash}. For names, give a table with one row for each item.")
-        notify(f"{clash}. The last name of each item stands.")
 
 
 def _folded(names: pl.Series) -> pl.Series:

@@ -25,10 +25,11 @@ def bound_kth(totals: Singles, size: int, k: int) -> np.float32:
 def kth_largest(scores: Singles, size: int, k: int) -> tuple[np.float32, int]:
     """A limit that at most k scores exceed and at least k reach, and the places left for those that equal it.
 
-    The limit is zero if no more than k are positive.
+    The limit is zero if no more than k are positive. No score may be NaN, or at the very ends of float32.
     """
     limit, high = ZERO, _extremes(scores, size)[1]
     if _count_within(scores, size, ZERO) < size - k:
+        # The k largest begin where all the others end.
         limit = _bisect(scores, size, size - k, 0, ZERO, high, np.float32(1))
     return limit, k - size + _count_within(scores, size, limit)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from nearkin.errors import NearkinError, counted
+from nearkin.errors import NearkinError, counted, notify, quote
 from nearkin.tables.formulas import unguard, unguard_cells
 from nearkin.tables.grid import MOST_COLUMNS, further, names_above, tidy
 from nearkin.tables.headers import (
@@ -30,6 +30,7 @@ LONGEST_CELL = 2**27
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
 _OPENING_FENCE, _CLOSING_FENCE = re.compile(r"\s*```\w*(?=\r?\n)"), "```"  # around a table pasted from Markdown
+_COMMENTS = re.compile(r"(?:\s*+#+(?: .*|\r?)\n)+")  # and not "#2 pencil"
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 
 
@@ -63,7 +64,9 @@ def read_delimited(
             separator, text = separator or hint[1], text[hint.end(1) :].lstrip('",;\t')
         if "\r" in text:
             text = _LONE_RETURN.sub("\n", text)
-        is_first, layout = layout is None, layout or _layout_of(text[:HEAD_CHARACTERS], name, separator, heading)
+        is_first = layout is None
+        if layout is None:
+            text, layout = _opening(text, name, separator, heading)
         if not layout.is_grid:
             yield (
                 read_lines(text, name, layout.separator, heading if is_first else None, lines),
@@ -80,6 +83,16 @@ def read_delimited(
             body = _body(text, layout._replace(header_lines=0), name, lines)
             yield further(body, names, kept, name, is_last=is_last and has_header), layout.separator, has_header
         lines += 0 if is_last else text.count("\n")
+
+
+def _opening(text: str, name: str, separator: str | None, heading: Heading) -> tuple[str, _Layout]:
+    """A first piece and its layout. Lists have no header to tell where they begin, so comments above them go."""
+    layout = _layout_of(text[:HEAD_CHARACTERS], name, separator, heading)
+    if layout.is_grid or not (comments := _COMMENTS.match(text)):
+        return text, layout
+    notify(f"The comments at the top of {name}, from {quote(comments[0].strip().splitlines()[0])}, were left out.")
+    text = "\n" * comments[0].count("\n") + text[comments.end() :]  # lines keep their numbers
+    return text, _layout_of(text[:HEAD_CHARACTERS], name, separator, heading)
 
 
 def _layout_of(head: str, name: str, separator: str | None, heading: Heading) -> _Layout:

@@ -6,12 +6,11 @@ import polars as pl
 
 from nearkin.errors import NearkinError, notify, quote
 from nearkin.tables.formulas import unguard
-from nearkin.tables.headers import HEAD_ROWS, Heading, count_expected, item_places
+from nearkin.tables.headers import Heading, count_expected, item_places
 from nearkin.tables.lists import flattened
 
 LINES = "items"  # the one column of such a file
 TITLE_LINES = 5
-COMMENT = r"^#+\s"  # and not "#2 pencil"
 
 
 def read_lines(text: str, name: str, separator: str, heading: Heading | None, lines_above: int) -> pl.DataFrame:
@@ -37,15 +36,13 @@ def read_lines(text: str, name: str, separator: str, heading: Heading | None, li
 
 
 def _below_title(lists: pl.Series, name: str) -> pl.Series:
-    """A title is a few lines above the only gap in many, or comments. None of its cells is ever seen again."""
+    """A title is a few lines above the only gap in many, none of whose cells is ever seen again."""
     rows = (lists.list.len() > 0).arg_true()
-    gaps, firsts = (rows.diff() > 1).arg_true(), lists[rows.head(HEAD_ROWS)].list.first()
-    is_set_off = len(gaps) == 1 and gaps[0] <= TITLE_LINES and len(rows) >= 4 * TITLE_LINES
-    height = gaps[0] if is_set_off else firsts.str.contains(COMMENT).arg_min()
-    if not height or _recur(lists, rows[height]):
+    gaps = (rows.diff() > 1).arg_true()
+    if len(gaps) != 1 or gaps[0] > TITLE_LINES or len(rows) < 4 * TITLE_LINES or _recur(lists, rows[gaps[0]]):
         return lists
-    notify(f"The top of {name}, from {quote(firsts[0])}, was left out as a title.")
-    return lists.slice(rows[height])
+    notify(f"The top of {name}, from {quote(lists[rows[0]][0])}, was left out as a title.")
+    return lists.slice(rows[gaps[0]])
 
 
 def _recur(lists: pl.Series, count: int) -> bool:
