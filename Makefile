@@ -1,4 +1,5 @@
 PYTHON ?= python3
+NEWEST ?= $(PYTHON)
 BIN := .venv/bin
 
 .PHONY: demo test check bench install-check test-lowest
@@ -21,7 +22,7 @@ bench: .venv/.has-bench
 # Runs the demo outside the checkout, from a built wheel and from the last commit.
 install-check:
 	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; cd "$$away"; \
-	$(PYTHON) -m venv env; \
+	$(NEWEST) -m venv env; \
 	env/bin/pip wheel --quiet --no-deps "$(CURDIR)"; \
 	env/bin/pip install --quiet nearkin-*.whl; \
 	env/bin/nearkin demo > wheel.txt; \

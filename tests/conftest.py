@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -26,18 +27,29 @@ def real_table():
     return lambda name, folder="tables": Path(os.environ["NEARKIN_DATA"]) / folder / f"{name}.csv.gz"
 
 
+def go_without(what):
+    """Skip a test, unless all must run."""
+    (pytest.fail if os.environ.get("NEARKIN_ALL_TESTS") else pytest.skip)(f"{what} is not installed")
+
+
 @pytest.fixture(scope="session")
 def program():
-    """The path of a program that some tests need. Without it they skip, unless all must run."""
+    """The path of a program that some tests need."""
 
     def find(what, *names, folders=()):
         path = os.pathsep.join([os.environ["PATH"], *map(str, folders)])
         found = next(filter(None, (shutil.which(name, path=path) for name in names)), None)
         if found is None:
-            (pytest.fail if os.environ.get("NEARKIN_ALL_TESTS") else pytest.skip)(f"{what} is not installed")
+            go_without(what)
         return Path(found)
 
     return find
+
+
+@pytest.fixture(scope="session")
+def onnx():
+    if find_spec("onnxruntime") is None:
+        go_without("ONNX Runtime")
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Every example in the manual runs, and every link in it leads somewhere."""
 
 import doctest
+import inspect
 import os
 import re
 import shutil
@@ -26,6 +27,8 @@ BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 def test_examples_run(page, tmp_path, monkeypatch, request):
     if "sales.csv.gz" in page.read_text():
         shutil.copy(request.getfixturevalue("real_table")("king_county"), tmp_path / "sales.csv.gz")
+    if "## Embeddings" in page.read_text():
+        request.getfixturevalue("onnx")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     blocks, names = BLOCK.findall(page.read_text()), {}
@@ -75,3 +78,10 @@ def test_docstring_examples_run(module):
     failed, attempted = doctest.testmod(module)
     assert attempted
     assert not failed
+
+
+@pytest.mark.parametrize("job", [memory.Memory, recommender.Recommender, baskets.Baskets])
+def test_a_notebook_can_show_the_signature_of_every_verb(job):
+    """That evaluates the annotations, and so fails on a name that only the type checker imports."""
+    for name, verb in inspect.getmembers(job, inspect.isroutine):
+        assert name.startswith("_") or inspect.signature(verb).return_annotation is not inspect.Signature.empty

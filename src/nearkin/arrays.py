@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
-Integers = NDArray[np.int64]
-Numbers = NDArray[np.int32]  # of people, items and words, of which long lists are kept
-Flags = NDArray[np.bool_]
+type Floats = NDArray[np.float64]
+type Singles = NDArray[np.float32]
+type Integers = NDArray[np.int64]
+type Numbers = NDArray[np.int32]  # of people, items and words, of which long lists are kept
+type Flags = NDArray[np.bool_]
 
 STRIP = 1024
 CACHE_LINE = 64

@@ -16,7 +16,7 @@ POSTGRESQL = "postgresql+psycopg"
 def parsed(address: str) -> sql.URL:
     try:
         url = sql.make_url(address)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         url = None
     if url is None or "@" in f"{url.host}{url.database if url.host else ''}":  # the rest of a password
         raise NearkinError(

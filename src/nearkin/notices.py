@@ -3,11 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TypeVar
 
 from nearkin.errors import gathering_notices, notify
-
-Step = TypeVar("Step")
 
 MOST_ALIKE = 3
 _PARTICULARS = re.compile(r'\S*\d\S*|: ".*|\(from row|s\b| ')  # numbers, values, the piece's name, plurals
@@ -26,7 +23,7 @@ class Notices:
                 told.add(message)
                 notify(message + " Further notes like this are not shown." * (len(told) == MOST_ALIKE))
 
-    def among(self, steps: Iterable[Step]) -> Iterator[Step]:
+    def among[Step](self, steps: Iterable[Step]) -> Iterator[Step]:
         """The same steps, each with its notices told."""
         steps = iter(steps)
         while True:

@@ -20,18 +20,18 @@ class Lists(NamedTuple):
     weights: NDArray[Any]
 
     @classmethod
-    def grouped(cls, owners: Numbers, count: int, items: Numbers, weights: NDArray[Any]) -> "Lists":
+    def grouped(cls, owners: Numbers, count: int, items: Numbers, weights: NDArray[Any]) -> Lists:
         """Entries dealt out to `count` lists, within which they keep their order. A weight takes four bytes."""
         lists = cls(starts_of(tally(owners, count)), np.empty_like(items), np.empty_like(weights))
         _deal(owners, items, weights.view(np.int32), lists.starts.copy(), lists.items, lists.weights.view(np.int32))
         return lists
 
     @classmethod
-    def one(cls, items: NDArray[Any], weights: NDArray[Any]) -> "Lists":
+    def one(cls, items: NDArray[Any], weights: NDArray[Any]) -> Lists:
         return cls(np.array([0, len(items)]), items.astype(np.int32), weights)
 
     @classmethod
-    def joined(cls, parts: Sequence["Lists"]) -> "Lists":
+    def joined(cls, parts: Sequence[Lists]) -> Lists:
         """The lists of one or more parts in turn."""
         if len(parts) == 1:
             return parts[0]
@@ -60,10 +60,10 @@ class Lists(NamedTuple):
     def span(self, number: int) -> slice:
         return slice(self.starts[number], self.starts[number + 1])
 
-    def weighted(self, weights: NDArray[Any]) -> "Lists":
+    def weighted(self, weights: NDArray[Any]) -> Lists:
         return Lists(self.starts, self.items, weights)
 
-    def take(self, numbers: NDArray[Any]) -> "Lists":
+    def take(self, numbers: NDArray[Any]) -> Lists:
         """Some of the lists, in that order. A number that no list has gives an empty one."""
         is_list = (numbers >= 0) & (numbers < self.height)
         real = numbers[is_list]
@@ -71,7 +71,7 @@ class Lists(NamedTuple):
         sizes[is_list] = self.starts[real + 1] - self.starts[real]
         return Lists(starts_of(sizes), self.items[entries], self._weights_at(entries))
 
-    def where(self, kept: Flags) -> "Lists":
+    def where(self, kept: Flags) -> Lists:
         """Some of the entries, each in its list."""
         if kept.all():
             return self
@@ -84,7 +84,7 @@ class Lists(NamedTuple):
         totals[is_filled] = np.add.reduceat(self.weights, self.starts[:-1][is_filled], dtype=np.float64)
         return totals
 
-    def best(self, n: int) -> "Lists":
+    def best(self, n: int) -> Lists:
         """The `n` entries with the largest weights in each of some short lists, in order. Equal ones keep theirs."""
         is_filled = np.arange(self.sizes.max(initial=0)) < self.sizes[:, None]
         keys = np.full(is_filled.shape, np.inf)
@@ -92,27 +92,27 @@ class Lists(NamedTuple):
         entries = (keys.argsort(kind="stable")[:, :n] + self.starts[:-1, None])[is_filled[:, :n]]
         return Lists(starts_of(np.minimum(self.sizes, n)), self.items[entries], self.weights[entries])
 
-    def are_in(self, other: "Lists") -> Flags:
+    def are_in(self, other: Lists) -> Flags:
         """For each entry, whether the other's list of the same number, which is sorted, has that item."""
         mine, theirs = (lists.owners.astype(np.int64) << 32 | lists.items for lists in (self, other))
         is_found: Flags = np.append(theirs, -1)[theirs.searchsorted(mine)] == mine
         return is_found
 
-    def transposed(self, items: int) -> "Lists":
+    def transposed(self, items: int) -> Lists:
         """For each of so many items, the lists that hold it, in rising order."""
         return Lists.grouped(self.items, items, self.owners, self.weights)
 
-    def sorted(self) -> "Lists":
+    def sorted(self) -> Lists:
         """Each list in the order of its items."""
         return self.transposed(int(self.items.max(initial=0)) + 1).transposed(self.height)
 
-    def appended(self, items: Numbers) -> "Lists":
+    def appended(self, items: Numbers) -> Lists:
         """Lists without weights, each with one more item at its end."""
         return Lists(
             self.starts + np.arange(len(self.starts)), np.insert(self.items, self.starts[1:], items), NO_WEIGHTS
         )
 
-    def sorted_with(self, items: Iterable[int]) -> "Lists":
+    def sorted_with(self, items: Iterable[int]) -> Lists:
         """Lists without weights, each in order and with these items too."""
         lists = self
         for item in items:

@@ -42,7 +42,7 @@ class Origin:
     stamp: tuple[int, int, int]
 
     @classmethod
-    def of(cls, path: PathLike, status: os.stat_result) -> "Origin":
+    def of(cls, path: PathLike, status: os.stat_result) -> Origin:
         return cls(Path(path).expanduser().resolve(), (status.st_ino, status.st_mtime_ns, status.st_size))
 
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator, ExitStack, contextmanager
 from contextvars import copy_context
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from threadpoolctl import ThreadpoolController
 
@@ -18,7 +18,6 @@ from nearkin.errors import NearkinError, quote
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-Part = TypeVar("Part")
 
 BLOCK_SECONDS = 0.1  # long enough to hide Python's overhead, short enough to stop at once
 FIRST_BLOCK = 2  # units of work, while their cost is unknown
@@ -32,7 +31,7 @@ def thread_count() -> int:
     """`NEARKIN_THREADS`, or else the number of cores that this process may use."""
     setting = os.environ.get("NEARKIN_THREADS", "").strip()
     if not setting:
-        return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        return os.process_cpu_count() or 1
     if not setting.isdecimal() or int(setting) < 1:
         raise NearkinError(f"NEARKIN_THREADS is {quote(setting)}. Set it to a whole number from 1 up.")
     return int(setting)
@@ -58,7 +57,7 @@ def run_in_blocks(work: Callable[[int, int], None], units: int, largest: int, la
         raise failure
 
 
-def map_in_blocks(work: Callable[[int, int], Part], units: int, largest: int, label: str) -> list[Part]:
+def map_in_blocks[Part](work: Callable[[int, int], Part], units: int, largest: int, label: str) -> list[Part]:
     """The same for work that returns something: its results in order. With no units, that of one empty block."""
     parts: dict[int, Part] = {}
     run_in_blocks(lambda start, stop: parts.update({start: work(start, stop)}), units, largest, label)
@@ -132,7 +131,7 @@ _libraries = cache(ThreadpoolController)
 one_blas_thread = _OneBlasThread()
 
 
-def counting(parts: Iterable[Part], size: Callable[[Part], int]) -> Iterator[Part]:
+def counting[Part](parts: Iterable[Part], size: Callable[[Part], int]) -> Iterator[Part]:
     """The same parts of a long result, whose rows so far are shown."""
     rows = 0
     with _progress("Rows answered: {done:,}", None) as show:

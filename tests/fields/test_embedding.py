@@ -12,6 +12,7 @@ from nearkin import Memory, NearkinError, fields, load
 from nearkin.fields.embedding import MODEL
 from nearkin.fields.sentences import sentence_model
 
+pytestmark = pytest.mark.usefixtures("onnx")
 PAST = {
     "id": list("abcdef"),
     "text": [

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
+from typing import Any, ClassVar, Self, Unpack
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from nearkin import storage
 from nearkin.baskets import mining
 from nearkin.baskets.asking import suggestions, suggestions_in_batches
 from nearkin.baskets.contrast import contrast
-from nearkin.baskets.forms import Column, Form
+from nearkin.baskets.forms import Form
 from nearkin.baskets.frames import in_words, read_rules
 from nearkin.baskets.hierarchy import group_columns
 from nearkin.baskets.intake import question_first_row
@@ -23,11 +23,10 @@ from nearkin.baskets.summary import Summary
 from nearkin.errors import NearkinError, check_choice, checked_count, counted, harmless, listed
 from nearkin.files import PathLike
 from nearkin.notices import Notices
+from nearkin.reports import Report
 from nearkin.tables import Reading, ReadingOptions, Result, Source
+from nearkin.tables.table import Column
 from nearkin.tables.writing import Sink, write_table
-
-if TYPE_CHECKING:
-    from nearkin.reports import Report
 
 
 class Baskets:
@@ -226,7 +225,7 @@ class Baskets:
         table, found = suggestions(*asked)
         return self._answer(found) if table.pandas_index is None else found.to_pandas()
 
-    def report(self, path: PathLike | None = None, *, rules: Source | None = None) -> "Report":
+    def report(self, path: PathLike | None = None, *, rules: Source | None = None) -> Report:
         """A page on the orders and the rules, written to any `path`.
 
         Args:

@@ -1,7 +1,6 @@
 """The itemsets that some rules need: all frequent ones, those around one item, or those that end in an absence."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from nearkin.baskets.mining import frequent
 from nearkin.baskets.shelf import Shelf
 from nearkin.ragged import NO_WEIGHTS, Lists
 
-Source: TypeAlias = Callable[[int, Limit], Itemsets | None]  # from a least count; None if they are too many
+type Source = Callable[[int, Limit], Itemsets | None]  # from a least count; None if they are too many
 
 
 def everything(shelf: Shelf, longest: int) -> Source:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,8 +15,7 @@ from nearkin.tables.ids import as_ids
 from nearkin.tables.lines import LINES
 from nearkin.tables.lists import as_lists
 from nearkin.tables.roles import PEOPLE, TIMES, is_place, usual_names
-
-Column: TypeAlias = str | int | Literal[False] | None  # a name, a number from 1, or False for none
+from nearkin.tables.table import Column
 
 FORMS = {"lines": "order lines", "lists": "a basket in each row", "flags": "a flag for each item"}
 PLURALS = ["items", "products", "itemlist", "productlist"]

@@ -20,13 +20,13 @@ class Itemsets(NamedTuple):
     counts: Numbers
 
     @classmethod
-    def joined(cls, parts: list["Itemsets"]) -> "Itemsets":
+    def joined(cls, parts: list[Itemsets]) -> Itemsets:
         return cls(Lists.joined([part.sets for part in parts]), np.concatenate([part.counts for part in parts]))
 
-    def take(self, numbers: NDArray[Any]) -> "Itemsets":
+    def take(self, numbers: NDArray[Any]) -> Itemsets:
         return Itemsets(self.sets.take(numbers), self.counts[numbers])
 
-    def where(self, kept: Flags) -> "Itemsets":
+    def where(self, kept: Flags) -> Itemsets:
         return self if kept.all() else self.take(np.flatnonzero(kept))
 
 

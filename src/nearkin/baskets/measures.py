@@ -28,13 +28,13 @@ class Rules(NamedTuple):
     measures: Floats  # measure x rule
 
     @classmethod
-    def joined(cls, parts: list["Rules"]) -> "Rules":
+    def joined(cls, parts: list[Rules]) -> Rules:
         if len(parts) == 1:
             return parts[0]
         conditions, results, counts, measures = zip(*parts, strict=True)
         return cls(Lists.joined(conditions), np.concatenate(results), np.concatenate(counts), np.hstack(measures))
 
-    def take(self, numbers: Integers) -> "Rules":
+    def take(self, numbers: Integers) -> Rules:
         return Rules(
             self.conditions.take(numbers), self.results[numbers], self.counts[numbers], self.measures[:, numbers]
         )
@@ -74,7 +74,9 @@ class Family:
         )
         family = _Family(sets, counts, links_of(sets), np.empty(len(sets.items)), item_counts)
         sizes = sets.sizes.astype(np.int32)
-        by_size = Lists.grouped(sizes, sizes.max(initial=0) + 1, np.arange(sets.height, dtype=np.int32), NO_WEIGHTS)
+        by_size = Lists.grouped(
+            sizes, int(sizes.max(initial=0)) + 1, np.arange(sets.height, dtype=np.int32), NO_WEIGHTS
+        )
         _find_best(family, by_size.items)
         return family
 

@@ -24,7 +24,7 @@ from nearkin.ragged import Lists
 from nearkin.search.lanes import FEW, add_up, count_each, load_few, prefetch, store
 from nearkin.threads import run_in_blocks
 
-Words = NDArray[np.uint64]
+type Words = NDArray[np.uint64]
 
 AHEAD = 12  # baskets, for which memory is fetched early
 FIRST_ROOM = 2**18

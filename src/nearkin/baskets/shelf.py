@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from nearkin.errors import NearkinError, quote_some
 from nearkin.ragged import NO_WEIGHTS, Lists, tally
 from nearkin.tables.ids import UNKNOWN, Ids, as_ids
 
-Miner: TypeAlias = Callable[[int, int, Any], Any]  # itemsets or None, from a least count, a length and a limit
+type Miner = Callable[[int, int, Any], Any]  # itemsets or None, from a least count, a length and a limit
 NO_SPANS = np.zeros((0, 2), np.int32)
 
 
@@ -90,7 +90,7 @@ class Shelf:
         """For each basket, whether it has all these distinct items."""
         return np.equal(tally(self.buyers.take(items).items, len(self)), len(items))
 
-    def part(self, baskets: Flags, items: Flags) -> tuple["Shelf", Numbers]:
+    def part(self, baskets: Flags, items: Flags) -> tuple[Shelf, Numbers]:
         """Some of the baskets with some of the items, which are numbered anew; and their numbers here."""
         kept = self.baskets.take(np.flatnonzero(baskets))
         kept = kept.where(items[kept.items])

@@ -5,14 +5,13 @@ with c conditions share 2^-c of the allowed error (Webb's layers), so a p-value 
 """
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 
 from nearkin.arrays import Floats
 from nearkin.compiled import step
 
-Count: TypeAlias = int | np.int64  # their products overflow in 32 bits
+type Count = int | np.int64  # their products overflow in 32 bits
 
 LEVEL = 0.05
 PRECISION = 1e-9

@@ -198,11 +198,11 @@ def suggest(
 COMMANDS = summary, itemsets, rules, suggest, compare, customers
 
 
-def _read(orders: str, source: Source, reading: Reading) -> "Baskets":
+def _read(orders: str, source: Source, reading: Reading) -> Baskets:
     return nearkin.Baskets.read(orders, **source.keywords(), **reading.keywords())
 
 
-def recall(orders: str, out: str | None, source: Source, reading: Reading) -> "Baskets":
+def recall(orders: str, out: str | None, source: Source, reading: Reading) -> Baskets:
     check_files(out, [orders, *(source.groups or ())])
     if is_saved(orders):
         return load_as(JOB, orders, source.given())  # type: ignore[no-any-return]
@@ -224,7 +224,7 @@ def _mined(orders: str, out: str | None, address: str | None, source: Source, re
             yield baskets
 
 
-def _deliver_rules(found: "pl.DataFrame", out: str | None) -> None:
+def _deliver_rules(found: pl.DataFrame, out: str | None) -> None:
     """A screen has room for the sentence and a few measures."""
     from nearkin.baskets.frames import in_words
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from nearkin.cluster import Cluster
 
 
-def joined(address: str | None) -> AbstractContextManager["Cluster | None"]:
+def joined(address: str | None) -> AbstractContextManager[Cluster | None]:
     """Before any learning, so that one that is out of reach shows at once."""
     if address is None:
         return nullcontext()

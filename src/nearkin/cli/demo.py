@@ -40,7 +40,7 @@ def demo(
     print(f"Open this report in a browser: {harmless(str(out.absolute()))}")
 
 
-def _memory(screen: "Console") -> tuple["Report", str]:
+def _memory(screen: Console) -> tuple[Report, str]:
     past, now = _customers()
     memory = nearkin.Memory.learn(past, target="left")
     screen.print(f"Which customers will leave? Learning from {PAST:,} made-up ones.\n")
@@ -53,7 +53,7 @@ def _memory(screen: "Console") -> tuple["Report", str]:
     return memory.report(cases=riskiest), "nearkin predict past.csv now.csv --target left"
 
 
-def _ratings(screen: "Console") -> tuple["Report", str]:
+def _ratings(screen: Console) -> tuple[Report, str]:
     from nearkin.cli.made_up import made_up_ratings
 
     tastes = nearkin.Recommender.learn(made_up_ratings())
@@ -67,7 +67,7 @@ def _ratings(screen: "Console") -> tuple["Report", str]:
     return tastes.report(), f"nearkin ratings recommend ratings.csv {VIEWER} --reasons 2"
 
 
-def _baskets(screen: "Console") -> tuple["Report", str]:
+def _baskets(screen: Console) -> tuple[Report, str]:
     from nearkin.baskets.frames import in_words
     from nearkin.cli.made_up import made_up_orders
 
@@ -78,12 +78,12 @@ def _baskets(screen: "Console") -> tuple["Report", str]:
     return baskets.report(), "nearkin baskets rules orders.csv"
 
 
-def _show(screen: "Console", title: str, frame: "pl.DataFrame") -> None:
+def _show(screen: Console, title: str, frame: pl.DataFrame) -> None:
     screen.print(f"\n{title}", style="bold")
     show_frame(frame)
 
 
-def _customers() -> tuple["pl.DataFrame", "pl.DataFrame"]:
+def _customers() -> tuple[pl.DataFrame, pl.DataFrame]:
     from nearkin.cli.made_up import made_up_customers
 
     customers = made_up_customers(PAST + NEW)

@@ -191,7 +191,7 @@ def info(saved: Annotated[Path, Argument(metavar="FILE.kin")], write_settings: W
 COMMANDS = learn, predict, neighbors, explain, evaluate, add, forget, info
 
 
-def show_summary(memory: "Memory", *, stderr: bool, most: int | None = SHOWN_FIELDS) -> None:
+def show_summary(memory: Memory, *, stderr: bool, most: int | None = SHOWN_FIELDS) -> None:
     screen, (headline, *rest) = console(stderr=stderr), map(harmless, memory.summary().sentences)
     rows = [
         (name, kind or "set aside", "" if weight is None else f"{weight:.3g}", treatment or reason)
@@ -217,13 +217,13 @@ def _check_settings(path: Path | None) -> None:
         raise NearkinError(f"{path} exists, and your edits to it would be lost. Remove it, or give another name.")
 
 
-def _write_settings(memory: "Memory", path: Path | None) -> None:
+def _write_settings(memory: Memory, path: Path | None) -> None:
     if path is not None:
         memory.write_settings(path)
         say(f"Wrote the settings to {path}.")
 
 
-def learned(past: str, learning: Learning, reading: Reading) -> "Memory":
+def learned(past: str, learning: Learning, reading: Reading) -> Memory:
     memory = nearkin.Memory.learn(past, **learning.keywords(), **reading.keywords())
     show_summary(memory, stderr=True)
     return memory
@@ -254,5 +254,5 @@ def _ask(
         stream(partial(ask, now, **options, **reading.keywords()), out)
 
 
-def _recall(past: str, learning: Learning, reading: Reading) -> "Memory":
+def _recall(past: str, learning: Learning, reading: Reading) -> Memory:
     return load_as(JOB, past, learning.given()) if is_saved(past) else learned(past, learning, reading)

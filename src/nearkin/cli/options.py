@@ -109,7 +109,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return regrouped
 
 
-def _parse_field(text: str) -> tuple[str, "Field"]:
+def _parse_field(text: str) -> tuple[str, Field]:
     """`age=number,scale=10:60,weight=2`."""
     from nearkin.fields.kinds import declare
 

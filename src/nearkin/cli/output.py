@@ -18,7 +18,7 @@ SHOWN_ROWS = 40
 LONGEST_CELL = 400
 
 
-def console(*, stderr: bool) -> "Console":
+def console(*, stderr: bool) -> Console:
     """A console that takes no text for markup. Lines in a file or a pipe are left whole."""
     from rich.console import Console
 
@@ -49,7 +49,7 @@ def check_destination(out: str | None, inputs: Iterable[str]) -> None:
     check_sink(out)
 
 
-def deliver(result: "pl.DataFrame | Frames", out: str | None) -> int:
+def deliver(result: pl.DataFrame | Frames, out: str | None) -> int:
     """Write to `out`; or else show a table on a terminal, and CSV in a pipe, which gets all rows or none."""
     import polars as pl
 
@@ -88,12 +88,12 @@ def deliver_metrics(evaluation: Any, out: str | None) -> None:
     console(stderr=False).print(*map(harmless, str(evaluation).splitlines()), sep="\n")
 
 
-def show_frame(frame: "pl.DataFrame") -> None:
+def show_frame(frame: pl.DataFrame) -> None:
     columns = [(cells.name, _texts(cells), cells.dtype.is_numeric()) for cells in frame]
     show_columns(console(stderr=False), columns)
 
 
-def show_columns(screen: "Console", columns: Sequence[tuple[str, Sequence[str], bool]]) -> None:
+def show_columns(screen: Console, columns: Sequence[tuple[str, Sequence[str], bool]]) -> None:
     """Print columns, each a heading, its cells and whether it is flush right.
 
     Those that do not fit the screen continue in a further table, beside the first column again.
@@ -122,7 +122,7 @@ def _shortened(text: str) -> str:
     return text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}..."
 
 
-def _texts(cells: "pl.Series") -> list[str]:
+def _texts(cells: pl.Series) -> list[str]:
     if cells.dtype.base_type().__name__ == "List":
         return ["" if cell is None else "|".join(_texts(cell)) for cell in cells]
     spec = _float_format(cells.drop_nulls().to_list()) if cells.dtype.is_float() else ""

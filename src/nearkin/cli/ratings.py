@@ -227,7 +227,7 @@ COMMANDS = learn, predict, recommend, starters, rate, similar, explain, evaluate
 
 def recall(
     ratings: str, learning: Learning, reading: Reading, out: str | None = None, other: str | None = None
-) -> "Recommender":
+) -> Recommender:
     """The recommender that a question is put to, once the quick checks have passed."""
     check_files(out, list(filter(None, (ratings, other, learning.names))))
     if is_saved(ratings):
@@ -247,7 +247,7 @@ def _pair(ratings: str, user: str | None, item: str | None, learning: Learning) 
     return user, item, learning
 
 
-def _profile(tastes: "Recommender", given: list[str] | None) -> dict[str, str] | list[str] | None:
+def _profile(tastes: Recommender, given: list[str] | None) -> dict[str, str] | list[str] | None:
     if given is None or tastes.scale is None:
         return given
     if bare := [text for text in given if "=" not in text]:

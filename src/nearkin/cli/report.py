@@ -74,7 +74,7 @@ def of_baskets(
     deliver_report(read.report(rules=read.rules(**replace(choice, keep=choice.keep or "useful").keywords())), out)
 
 
-def deliver_report(page: "Report", out: Path) -> None:
+def deliver_report(page: Report, out: Path) -> None:
     page.save(out)
     say(f"Wrote a report to {out.absolute()}")
 

@@ -40,7 +40,7 @@ def has_journal(saved: Path, database: str | None) -> bool:
     return database is not None or any(beside(saved, name).exists() for name in (OWN_DATABASE, OTHER_DATABASE))
 
 
-def keeper_of(saved: Path, database: str | None, *, alone: bool = True) -> "Keeper":
+def keeper_of(saved: Path, database: str | None, *, alone: bool = True) -> Keeper:
     if not is_saved(saved):
         raise NearkinError(f"{saved} is no .kin file. Learn from it first, with -o {saved.stem}.kin.")
 

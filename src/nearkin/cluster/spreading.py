@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, chain, repeat
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
@@ -19,7 +19,7 @@ from nearkin.tables.sources import Opening, Part
 from nearkin.tables.writing import PART, check_sink, make_alike, write_table
 from nearkin.threads import counting
 
-Task: TypeAlias = tuple[Any, ...]  # a function that yields batches, and its arguments
+type Task = tuple[Any, ...]  # a function that yields batches, and its arguments
 PEOPLE = 20_000  # at most, in one task
 
 

@@ -17,7 +17,7 @@ from nearkin.tables.labels import UNSEEN, Labels, blanks_of
 class Category(Field):
     """Values that match (distance 0) or do not (1), whatever their case and spacing. A blank is one."""
 
-    def fit(self, table: Table, name: str) -> tuple["FittedCategory", Cells]:
+    def fit(self, table: Table, name: str) -> tuple[FittedCategory, Cells]:
         text = table.text(name)
         labels = Labels.of(text, blanks_of(name, text, table.reading.missing))
         return FittedCategory(name, self.weight, labels), Cells(text)

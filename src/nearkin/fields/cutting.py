@@ -13,7 +13,7 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ã
 OTHER, LETTER, CHARACTER = range(3)  # a character of a script without spaces is a word, and so is each pair
 FIRST_SLOTS, MORE_SLOTS = 2**16, 8
 
-Letters = NDArray[np.uint32]
+type Letters = NDArray[np.uint32]
 
 
 class Words(NamedTuple):

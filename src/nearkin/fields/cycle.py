@@ -49,7 +49,7 @@ class Cycle(Field):
         ):
             raise NearkinError(f"period cannot be {quote(self.period)}. Give {', '.join(PERIODS)} or a length.")
 
-    def fit(self, table: Table, name: str) -> tuple["FittedCycle", Cells]:
+    def fit(self, table: Table, name: str) -> tuple[FittedCycle, Cells]:
         period = self.period or _find_period(table, name)
         is_named = table.text(name).str.strip_chars().cast(pl.Float64, strict=False).count() == 0
         field = FittedCycle(name, self.weight, period, is_named)

@@ -24,7 +24,7 @@ _EPOCH, _SECOND = np.datetime64(0, "us"), np.timedelta64(1, "s")
 class Date(Amount):
     """A moment in time. It takes the same choices as `Number`; a scale that you give, or none, is in days."""
 
-    def fit(self, table: Table, name: str) -> tuple["FittedDate", Cells]:
+    def fit(self, table: Table, name: str) -> tuple[FittedDate, Cells]:
         cells, dayfirst = read_dates(table, name)
         ruler = Ruler.fit(FittedDate.amounts(cells.values), self.scale, self.difference, DAY)
         circles = (name for name, (days, _) in _CIRCLES.items() if ruler.high - ruler.low >= LEAST_TURNS * days * DAY)

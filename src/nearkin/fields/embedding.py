@@ -40,7 +40,7 @@ class Embedding(Field):
     def sources(self, name: str) -> tuple[str, ...]:
         return (self.column or name,)
 
-    def fit(self, table: Table, name: str) -> tuple["FittedEmbedding", Cells]:
+    def fit(self, table: Table, name: str) -> tuple[FittedEmbedding, Cells]:
         folder, column = Path(str(self.model)).expanduser(), table.require(self.column or name)
         model = str(folder.absolute() if folder.is_dir() else self.model)
         probe = sentence_model(model).embed([PROBE])[0]

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ from nearkin.tables.labels import Labels
 
 BLANK_COST = 0.5  # of a blank against anything, another blank included
 
-Notes: TypeAlias = dict[int, str]  # by row
+type Notes = dict[int, str]  # by row
 
 
 class Facet(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -22,7 +22,7 @@ MOST_VALUES = 2000
 LARGEST = 1e12
 BLANK = "blank"  # how a table names one
 
-Pair: TypeAlias = tuple[object, object, object]  # the value asked about, the past one, and their distance
+type Pair = tuple[object, object, object]  # the value asked about, the past one, and their distance
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ class Lookup(Field):
 
     table: Mapping[Any, Any] | Callable[[Any, Any], float] | Source = None
 
-    def fit(self, table: Table, name: str) -> tuple["FittedLookup", Cells]:
+    def fit(self, table: Table, name: str) -> tuple[FittedLookup, Cells]:
         field = self._fitted(table, name)
         cells = field.read(table)
         return field.covering(cells.values), cells
 
-    def _fitted(self, table: Table, name: str) -> "FittedLookup":
+    def _fitted(self, table: Table, name: str) -> FittedLookup:
         if self.table is None:
             raise NearkinError(f"The lookup {quote(name)} needs its table, as in --field {name}=lookup,table=FILE.")
         blanks = blanks_of(name, table.text(name), table.reading.missing) | {BLANK}

@@ -26,7 +26,7 @@ class Number(Amount):
         difference: `"absolute"` or `"squared"`.
     """
 
-    def fit(self, table: Table, name: str) -> tuple["FittedNumber", Cells]:
+    def fit(self, table: Table, name: str) -> tuple[FittedNumber, Cells]:
         cells, spelling = read_numbers(table, name)
         ruler = Ruler.fit(FittedNumber.amounts(cells.values), self.scale, self.difference)
         return FittedNumber(name, self.weight, ruler, spelling), cells

@@ -47,7 +47,7 @@ class Ordered(Field):
             if not 1 < len(levels) == len(set(map(fold, levels))):
                 raise NearkinError(f"levels cannot be {quote(self.levels)}. List two values or more, each once.")
 
-    def fit(self, table: Table, name: str) -> tuple["FittedOrdered", Cells]:
+    def fit(self, table: Table, name: str) -> tuple[FittedOrdered, Cells]:
         text, dtype = table.text(name), table.column(name).dtype
         blanks, levels = blanks_of(name, text, table.reading.missing), self.levels
         if levels is None and isinstance(dtype, pl.Enum):

@@ -58,7 +58,7 @@ class Place(Field):
     def sources(self, name: str) -> tuple[str, ...]:
         return (self.postcode or name,) if self.table is not None else (str(self.latitude), str(self.longitude))
 
-    def fit(self, table: Table, name: str) -> tuple["FittedPlace", Cells]:
+    def fit(self, table: Table, name: str) -> tuple[FittedPlace, Cells]:
         atlas = None if self.table is None else Atlas.read(self.table, name)
         field = FittedPlace(name, self.weight, tuple(map(table.require, self.sources(name))), atlas, self.scale)
         cells = field.read(table)

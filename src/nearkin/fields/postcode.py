@@ -43,7 +43,7 @@ class Postcode(Field):
         if self.levels is not None:
             object.__setattr__(self, "levels", _checked_levels(self.levels))
 
-    def fit(self, table: Table, name: str) -> tuple["FittedPostcode", Cells]:
+    def fit(self, table: Table, name: str) -> tuple[FittedPostcode, Cells]:
         digits = self.digits
         if digits is None:  # other codes, such as those of industries, are often short on purpose
             digits = usual_digits(table, name) if self.levels is None or is_named_postcode(name) else 0

@@ -1,7 +1,7 @@
 """How far apart two amounts are, for numbers and dates alike."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from nearkin.errors import NearkinError, check_choice, quote
 from nearkin.fields.field import BLANK_COST, is_amount
 from nearkin.search import Term
 
-Scale: TypeAlias = Literal["range", "standard", "rank", "none"] | float | tuple[float, float]
-Difference: TypeAlias = Literal["absolute", "squared"]
+type Scale = Literal["range", "standard", "rank", "none"] | float | tuple[float, float]
+type Difference = Literal["absolute", "squared"]
 
 SCALES = {"range": "over its range", "standard": "in standard deviations", "rank": "by rank", "none": "unscaled"}
 POWERS = {"absolute": 1, "squared": 2}

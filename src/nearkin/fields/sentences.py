@@ -58,7 +58,9 @@ def sentence_model(name: str) -> SentenceModel:
         from huggingface_hub import hf_hub_download
         from tokenizers import Tokenizer, Truncation
     except ImportError:
-        raise NearkinError('An embedding needs the extra "embed". In a clone, run: pip install ".[embed]"') from None
+        raise NearkinError(
+            'An embedding needs the extra "embed", and Python 3.14. In a clone, run: pip install ".[embed]"'
+        ) from None
 
     def find(*files: str) -> Path | None:
         for file in files:
@@ -68,7 +70,7 @@ def sentence_model(name: str) -> SentenceModel:
                 continue
             try:
                 return Path(hf_hub_download(name, file))
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 continue
         return None
 

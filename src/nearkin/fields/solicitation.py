@@ -16,7 +16,7 @@ DISTANCES = (0, 0.3, 1, 0.3), (0.3, 0.1, 1, 0.3), (1, 1, 0.2, 0.3), (0.3, 0.3, 0
 class Solicitation(Field):
     """A customer `responded`, was `chosen` and did not, was `available` and not chosen, or is blank."""
 
-    def fit(self, table: Table, name: str) -> tuple["FittedSolicitation", Cells]:
+    def fit(self, table: Table, name: str) -> tuple[FittedSolicitation, Cells]:
         blanks = blanks_of(name, table.text(name), table.reading.missing) | {BLANK, "not considered"}
         pairs: list[Pair] = [(a, b, DISTANCES[i][j]) for i, a in enumerate(STATES) for j, b in enumerate(STATES)]
         field = FittedSolicitation(name, self.weight, *completed(pairs, name, blanks))

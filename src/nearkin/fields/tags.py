@@ -36,7 +36,7 @@ class Tags(Field):
         super().__post_init__()
         check_separator(self.separator)
 
-    def fit(self, table: Table, name: str) -> tuple["FittedTags", Cells]:
+    def fit(self, table: Table, name: str) -> tuple[FittedTags, Cells]:
         separator = self.separator or find_separator(table, name)
         values = read_lists(table, name, separator)
         field = FittedTags(name, self.weight, self.separator, separator, (), values)

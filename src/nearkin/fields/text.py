@@ -40,7 +40,7 @@ class Text(Field):
         super().__post_init__()
         check_choice("A text's distance", self.distance, ("cosine", "feedback"))
 
-    def fit(self, table: Table, name: str) -> tuple["FittedText", Cells]:
+    def fit(self, table: Table, name: str) -> tuple[FittedText, Cells]:
         values = read_prose(table, name)
         corpus = Corpus.of(values)
         lists, repeats = (

@@ -36,7 +36,7 @@ class Vector(Field):
         super().__post_init__()
         check_choice("A vector's distance", self.distance, FORMS)
 
-    def fit(self, table: Table, name: str) -> tuple["FittedVector", Cells]:
+    def fit(self, table: Table, name: str) -> tuple[FittedVector, Cells]:
         lists = read_number_lists(table, name)
         lengths = np.bincount(lists.list.len().drop_nulls().to_numpy(), minlength=2)
         if not lengths[1:].any():

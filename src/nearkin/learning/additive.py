@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from itertools import pairwise, starmap
+from typing import Self
 
 import numpy as np
 
@@ -17,7 +18,7 @@ COSTLY, STALE = 800, 0.1  # a Hessian of so many slots serves until the rows' cu
 SMALL = 32
 FREE = 1e-6  # the penalty on the intercept
 
-Step: TypeAlias = tuple[Floats, list[Floats], float]  # the new effects, their covariances, and the squared errors
+type Step = tuple[Floats, list[Floats], float]  # the new effects, their covariances, and the squared errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ def refine(fit: Fit, design: Design, penalties: Sequence[Floats], targets: Float
     `penalties` has each block's inverse prior covariance, at a variance of 1.
     """
     edges = 1 + starts_of(np.array([len(penalty) for penalty in penalties]))
-    blocks, size, outputs = list(map(slice, edges, edges[1:])), int(edges[-1]), targets.shape[1]
+    blocks, size, outputs = list(starmap(slice, pairwise(edges))), int(edges[-1]), targets.shape[1]
     effects = np.pad(fit.effects, ((0, size - len(fit.effects)), (0, 0)))
     variances = np.pad(
         fit.variances, (0, len(blocks) - len(fit.variances)), constant_values=FIRST_VARIANCE[fit.logistic]

@@ -6,7 +6,7 @@ The last slot is for a blank, and for a category's rare and unseen values.
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
@@ -92,7 +92,7 @@ class Levels:
         return np.eye(len(self))
 
 
-Basis: TypeAlias = Curve | Levels
+type Basis = Curve | Levels
 
 
 def basis_of(shape: Shape, values: Floats, quantiles: int, most_levels: int) -> Basis:

@@ -114,7 +114,7 @@ def _batch(problem: Problem, rows: Integers, neighbors: Integers, totals: Floats
     truth, values = problem.outcomes[rows], problem.outcomes[neighbors]
     if problem.holds is not None:  # one of its codes, drawn by lot, stands for each row
         codes = (problem.holds[rows] * np.random.default_rng(rows).random(problem.holds[rows].shape)).argmax(axis=1)
-        truth, values = problem.rates[codes], 1.0 * problem.holds[neighbors, codes[:, None]]
+        truth, values = problem.rates[codes], problem.holds[neighbors, codes[:, None]].astype(np.float64)
     elif problem.classes:
         truth, values = problem.rates[truth.astype(np.int64)], (values == truth[:, None]).astype(np.float64)
     gaps = problem.asked[rows, -1:] - problem.stored[neighbors, -1]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise, starmap
 from typing import Self
 
 import numpy as np
@@ -43,9 +44,9 @@ class Effects:
         shapes: Sequence[Shape],
         outcomes: Floats,
         classes: int,
-        earlier: "Effects | None" = None,
+        earlier: Effects | None = None,
         holds: Flags | None = None,
-    ) -> "Effects":
+    ) -> Effects:
         """The model without rules. An amount is modeled in logs if that suits it, or as it was `earlier`."""
         most = np.clip(LEVEL_SLOTS // max(shapes.count(Shape.LEVELS), 1), FEWEST_LEVELS, MOST_LEVELS)
         columns = np.array(coordinates.T, order="C")
@@ -100,7 +101,7 @@ class Effects:
     def spans(self) -> list[slice]:
         """The slots of each coordinate."""
         edges = slot_edges(self.bases)
-        return list(map(slice, edges, edges[1:]))
+        return list(starmap(slice, pairwise(edges)))
 
     @cached_property
     def unseen_scores(self) -> Floats:
@@ -142,7 +143,7 @@ class Effects:
 
     def evidence(self) -> Floats:
         """For each coordinate, about the chi-square of its effects."""
-        return self.sizes**2 * self._residuals[1].mean() * len(self.targets)  # type: ignore[no-any-return]
+        return self.sizes**2 * self._residuals[1].mean() * len(self.targets)
 
     def _misfit(self, outcomes: Floats) -> float:
         """Box and Cox's criterion, which compares fits to a target and to its log."""

@@ -6,7 +6,7 @@ edge. A rule is such a pair or triple of conditions, and becomes one more effect
 
 from collections.abc import Iterable, Sequence
 from functools import cache, reduce
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,11 +42,11 @@ class Condition(NamedTuple):
         is_equal: Flags = np.isnan(values) if np.isnan(self.value) else values == self.value
         return is_equal if self.sign == "==" else ~is_equal
 
-    def opposite(self) -> "Condition":
+    def opposite(self) -> Condition:
         return self._replace(sign={"<=": ">", ">": "<=", "==": "!=", "!=": "=="}[self.sign])
 
 
-Rule: TypeAlias = tuple[Condition, ...]
+type Rule = tuple[Condition, ...]
 
 
 def rules_hold(rules: Iterable[Rule], coordinates: Floats) -> list[Flags]:

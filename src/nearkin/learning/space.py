@@ -140,7 +140,7 @@ class Space:
 
         def remix(table: Floats) -> Floats:
             intercept, *blocks, of_rules = np.split(table, slot_edges(self.bases))
-            return np.concatenate([intercept, *map(np.matmul, lines, blocks), of_rules])
+            return np.concatenate([intercept, *map(np.matmul, lines, blocks, strict=True), of_rules])
 
         return replace(self, bases=bases, rules=rules, tables=remix(self.tables), effects=remix(self.effects))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import polars as pl
 
@@ -82,7 +82,7 @@ class Listing:
         return Batch(questions.frame(neighbor_columns(questions, lines, self.by_field), self.carry, lines.asked))
 
 
-Question: TypeAlias = Predicting | Listing
+type Question = Predicting | Listing
 
 
 def batches(model: Model, question: Question, tables: Iterable[Table]) -> Iterator[Batch]:

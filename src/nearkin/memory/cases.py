@@ -62,11 +62,11 @@ class Cases:
     def __len__(self) -> int:
         return len(self.outcomes)
 
-    def subset(self, rows: Integers) -> "Cases":
+    def subset(self, rows: Integers) -> Cases:
         ids = None if self.ids is None else self.ids[rows]
         return Cases(self.points.subset(rows), self.outcomes[rows], ids, self.masses[rows], self.sets)
 
-    def following(self, earlier: "Cases") -> "Cases":
+    def following(self, earlier: Cases) -> Cases:
         """These cases, which begin with those, without sorting their ids again."""
         return self if self.ids is None else replace(self, numbered=(earlier._known_ids, earlier._id_numbers[1]))
 

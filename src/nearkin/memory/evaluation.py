@@ -38,7 +38,7 @@ class Evaluation(Quality):
     Their `loss` is the log loss, the RMSE, or for codes Brier's.
     """
 
-    _trial: "Trial" = field(kw_only=True, repr=False, compare=False)
+    _trial: Trial = field(kw_only=True, repr=False, compare=False)
 
     @cached_property
     def by_k(self) -> pl.DataFrame:

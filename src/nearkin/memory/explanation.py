@@ -44,7 +44,7 @@ class Explanation(Prose):
     def __str__(self) -> str:
         rows = [[harmless(cell or "") for cell in row] for row in [self.table.columns, *self.table.rows()]]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        lines = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
         return "\n".join([super().__str__(), "", *lines])
 
     def _repr_html_(self) -> str:

@@ -113,7 +113,7 @@ class History:
         target = self.target and self.target.extended(rows[OUTCOME], len(self))
         return replace(self, rows=rows, fields=fields, target=target, rows_read=int(firsts[-1]))
 
-    def places_alike(self, earlier: "History") -> bool:
+    def places_alike(self, earlier: History) -> bool:
         """Whether an earlier history's rows have the same coordinates under these fields as under its own."""
         return all(
             np.array_equal(before, after, equal_nan=True)

@@ -5,7 +5,7 @@ Each half of those rows is judged under what the other half settles, so no row j
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from nearkin.memory.quality import Quality
 from nearkin.memory.reasoner import Answers, Reasoner
 from nearkin.memory.routing import Routing
 from nearkin.memory.targets import Codes
-
-Choice = TypeVar("Choice")
 
 SHARPNESSES, PRIORS = (
     (0.5, 0.75, 1.0, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0, 4.0),
@@ -92,7 +90,7 @@ def _sharpened(final: Reasoner, answers: Answers, outcomes: Floats) -> tuple[Rea
     return final, answers._replace(shares=tuned, prediction=tuned.argmax(axis=1).astype(np.float64))
 
 
-def _in_turn(
+def _in_turn[Choice](
     rows: int, settle: Callable[[slice], Choice], apply: Callable[[Choice, slice], np.ndarray]
 ) -> tuple[Choice, np.ndarray]:
     """What all the rows settle, and what each half gets under the other's choice."""

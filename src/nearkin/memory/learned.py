@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -99,7 +99,7 @@ class LearnedDistance:
         return cls(fields, classes, space, settings["weights"])
 
 
-Distance: TypeAlias = PlainDistance | LearnedDistance
+type Distance = PlainDistance | LearnedDistance
 
 
 def is_all_prose(fields: Sequence[Fitted]) -> bool:

@@ -1,7 +1,7 @@
 """The public face of memory-based reasoning."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar, Self, Unpack
+from typing import ClassVar, Self, Unpack
 
 import numpy as np
 import polars as pl
@@ -26,14 +26,12 @@ from nearkin.memory.summary import describe_columns, summarize
 from nearkin.memory.training import train
 from nearkin.notices import Notices
 from nearkin.prose import Prose, html_table
+from nearkin.reports import Report
 from nearkin.tables import Opening, ReadingOptions, Result, Source, Table
 from nearkin.tables.ids import as_ids
 from nearkin.tables.regrouping import sampled
 from nearkin.tables.writing import Sink, write_table
 from nearkin.threads import CHANGING
-
-if TYPE_CHECKING:
-    from nearkin.reports import Report
 
 
 class Memory:
@@ -208,7 +206,7 @@ class Memory:
         rows: int | Iterable[int] | None = None,
         hide: str | Sequence[str] = (),
         **reading: Unpack[ReadingOptions],
-    ) -> "Report":
+    ) -> Report:
         """A page on how good the answers are and what drives them, written to any `path`.
 
         Args:

@@ -63,7 +63,7 @@ class Step(NamedTuple):
 def in_steps(scores: Floats, outcomes: Floats, most: int) -> list[Step]:
     """The averages of about equal groups of rows, from low scores to high. Rows with one score stay together."""
     _, tie, sizes = np.unique(scores.round(12), return_inverse=True, return_counts=True)
-    steps = np.arange(len(sizes))
+    steps = np.arange(len(sizes), dtype=np.float64)
     if len(sizes) > most or sizes.min(initial=LEAST_IN_GROUP) < LEAST_IN_GROUP:
         steps = (sizes.cumsum() - sizes / 2) * min(most, len(scores) // LEAST_IN_GROUP) // len(scores)
     groups = (steps[tie] == step for step in np.unique(steps))

@@ -27,7 +27,7 @@ class Lines(NamedTuple):
     distances: Floats
     weights: Floats
 
-    def where(self, kept: Integers) -> "Lines":
+    def where(self, kept: Integers) -> Lines:
         return Lines._make(values[kept] for values in self)
 
 

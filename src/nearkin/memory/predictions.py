@@ -73,10 +73,10 @@ class Standing(NamedTuple):
         ids = [] if self.ids is None else [self.ids.rank("min").to_numpy().astype(np.float64)]
         return order_by(-self.scores, *ids, *self.coordinates.T)
 
-    def of_rows(self, rows: Integers) -> "Standing":
+    def of_rows(self, rows: Integers) -> Standing:
         return Standing(self.scores[rows], None if self.ids is None else self.ids[rows], self.coordinates[rows])
 
-    def joined(self, other: "Standing") -> "Standing":
+    def joined(self, other: Standing) -> Standing:
         ids = None if self.ids is None or other.ids is None else pl.concat([self.ids, other.ids])
         return Standing(np.append(self.scores, other.scores), ids, np.vstack([self.coordinates, other.coordinates]))
 

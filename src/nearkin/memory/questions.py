@@ -66,7 +66,7 @@ class Questions:
         """The compared fields that are not hidden."""
         return list(filter(self.shows, self.model.history.compared))
 
-    def some(self, start: int, stop: int) -> "Questions":
+    def some(self, start: int, stop: int) -> Questions:
         """Some of the rows, still read as their whole table was."""
         if stop - start >= len(self):
             return self
@@ -80,7 +80,7 @@ class Questions:
             queries=Queries(placed[start:stop], Own._make(values[start:stop] for values in own), novel),
         )
 
-    def one(self, row: int) -> "Questions":
+    def one(self, row: int) -> Questions:
         return self.some(row, row + 1)
 
     def coordinate(self, field: Fitted) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,8 +16,6 @@ from nearkin.memory.method import Method
 from nearkin.memory.ridge import ridge_weights
 from nearkin.search import Index, Nearest, Novel
 from nearkin.search.pairs import totals_among
-
-Digest = TypeVar("Digest")
 
 
 class Queries(NamedTuple):
@@ -42,7 +40,7 @@ class Answers(NamedTuple):
     def is_given(self) -> Flags:
         return ~np.isnan(self.shares[:, 0] if self.shares.shape[1] else self.prediction)
 
-    def of_rows(self, rows: Flags | Integers | slice) -> "Answers":
+    def of_rows(self, rows: Flags | Integers | slice) -> Answers:
         return Answers._make(values[rows] for values in self)
 
 
@@ -87,7 +85,7 @@ class Reasoner:
     def themselves(self, rows: Integers) -> Queries:
         return Queries(self.cases.coordinates(rows), self.cases.themselves(rows), {})
 
-    def search(
+    def search[Digest](
         self, queries: Queries, k: int, digest: Callable[[Nearest], Digest], *, exactly: bool = False
     ) -> list[Digest]:
         """Find the rows that have a say, or `exactly` k that can be listed."""

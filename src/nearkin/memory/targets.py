@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -173,7 +173,7 @@ class Codes:
         return self.column.settings()
 
 
-Target: TypeAlias = Classes | Amounts | Codes
+type Target = Classes | Amounts | Codes
 
 
 def fit_target(table: Table, name: str, task: str | None, positive: object) -> tuple[Target, pl.Series, Flags]:

@@ -27,7 +27,7 @@ def thin(reasoner: Reasoner, size: int, balance: bool) -> tuple[Integers, Floats
     codes = cases.outcomes[walk].astype(np.int64)
     counts, by_class = np.bincount(codes, minlength=reasoner.classes), walk[order_by(codes)]
     if balance:
-        size = min(size, int(np.minimum(counts, max(counts[counts > 0].min(), FEWEST_BALANCED)).sum()))
+        size = min(size, int(np.minimum(counts, max(int(counts[counts > 0].min()), FEWEST_BALANCED)).sum()))
     rows, masses = [], []
     quotas = _quotas(counts, size, np.ones(len(counts)) if balance else np.sqrt(counts))
     for start, count, quota in zip(starts_of(counts), counts, quotas, strict=False):

@@ -47,7 +47,7 @@ def sharpened(totals: Floats, sharpness: float) -> Floats:
     """Shares in which each neighbor counts for more, the more of the vote its class has."""
     powers = totals / np.maximum(totals.sum(axis=1, keepdims=True), 1e-300)
     powers[powers > 0] **= sharpness
-    return powers / np.maximum(powers.sum(axis=1, keepdims=True), 1e-300)  # type: ignore[no-any-return]
+    return powers / np.maximum(powers.sum(axis=1, keepdims=True), 1e-300)
 
 
 def with_prior(totals: Floats, prior: float, rates: Floats) -> Floats:

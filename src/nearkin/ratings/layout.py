@@ -1,7 +1,7 @@
 """Which columns of a table hold the people, the items and the ratings. A doubt is an error, and never a guess."""
 
 from dataclasses import astuple, dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 from nearkin.errors import NearkinError, notify, quote, quote_some
 from nearkin.ratings.sheets import NAMES, RATINGS, is_numeric, looks_wide, names_of_rows
@@ -9,8 +9,7 @@ from nearkin.tables import Opening, Reading, Table
 from nearkin.tables.ids import UNKNOWN, Ids, as_ids, id_column, is_each_once
 from nearkin.tables.labels import fold_name, words_of
 from nearkin.tables.roles import ITEMS, PEOPLE, TIMES, holds_times, is_dated, is_place, named, recognized
-
-Column: TypeAlias = str | int | Literal[False] | None  # a name, a number from 1, or False for none
+from nearkin.tables.table import Column
 
 USUAL = PEOPLE, ITEMS, RATINGS, TIMES
 ROW_NUMBERS = {"id", "index", "row", "rownames", "unnamed:0", "column1"}
@@ -32,7 +31,7 @@ class Layout:
         return astuple(self)[:4]
 
     @property
-    def pairs(self) -> "Layout":
+    def pairs(self) -> Layout:
         return Layout(self.user, self.item)
 
     def describe(self) -> str:
@@ -46,7 +45,7 @@ class Layout:
         given = [str(column) for column in self.columns if column and not is_place(column)]
         return Opening(reading, [*given, *NAMES, *(name for usual in USUAL for name in usual)], bare=True)
 
-    def completed(self, table: Table) -> "Layout":
+    def completed(self, table: Table) -> Layout:
         """What the user left out, from the table's names or else from the order of its columns."""
         if self.wide and (self.rating or self.time or (self.user and self.item)):
             raise NearkinError("A wide sheet has ratings in all its columns but one, so only user or item can apply.")
@@ -64,7 +63,7 @@ class Layout:
             )
         return found
 
-    def again(self, table: Table, items: Ids, *, rated: bool) -> "Layout":
+    def again(self, table: Table, items: Ids, *, rated: bool) -> Layout:
         """A later table's layout: the learned columns where it has them, and otherwise what its own names say."""
         kept: list[Any] = [name if name and table.find(str(name)) else None for name in self.columns]
         if (
@@ -85,14 +84,14 @@ class Layout:
             table.require(str(self.rating or "rating"), "The ratings are needed here.")
         return found if rated else replace(found, rating=None)
 
-    def _as_wide(self, table: Table) -> "Layout":
+    def _as_wide(self, table: Table) -> Layout:
         if self.user or self.item:
             user, item = (named(table, name) if name else None for name in (self.user, self.item))
             return Layout(user, item, wide=True)
         rows = names_of_rows(table)
         return Layout(item=rows, wide=True) if rows and rows == recognized(table, ITEMS) else Layout(rows, wide=True)
 
-    def _found(self, table: Table, mend: str = "Name them with --user and --item, or add --wide.") -> "Layout":
+    def _found(self, table: Table, mend: str = "Name them with --user and --item, or add --wide.") -> Layout:
         is_nameless = table.reading.header is False
         found: list[Any] = [
             None if column and is_nameless and not is_place(column) else column and named(table, column)

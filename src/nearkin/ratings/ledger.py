@@ -101,7 +101,7 @@ class Ledger:
         people, items = Ids(self.people.values.filter(has_rated)), Ids(self.items.values.filter(is_rated))
         return type(self)(people, items, profiles, self.times, self.counts[is_rated])
 
-    def afresh(self) -> "Ledger":
+    def afresh(self) -> Ledger:
         """The ledger that reading these ratings anew would give."""
         now = self.settled()
         (people, whose), (items, which) = Ids.of(now.people.values), Ids.of(now.items.values)

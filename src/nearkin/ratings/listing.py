@@ -28,7 +28,7 @@ class Audience(NamedTuple):
     askers: Askers
 
     @classmethod
-    def of(cls, model: Model, users: Any, profile: Any) -> "Audience":
+    def of(cls, model: Model, users: Any, profile: Any) -> Audience:
         """Some people, or one who is not stored, or else everyone."""
         method, stored = model.method, model.ledger.people
         if profile is not None:
@@ -46,7 +46,7 @@ class Audience(NamedTuple):
         return cls(everyone.values[people], method.askers(np.where(people < len(stored), people, UNKNOWN)))
 
     @classmethod
-    def one(cls, model: Model, user: Any, profile: Any) -> "Audience":
+    def one(cls, model: Model, user: Any, profile: Any) -> Audience:
         if user is None and profile is None:
             raise NearkinError("Name a user, or give the profile of someone who is not stored.")
         audience = cls.of(model, None if user is None else [user], profile)
@@ -54,7 +54,7 @@ class Audience(NamedTuple):
             raise NearkinError(f"There is no user {quote(user)}.")
         return audience
 
-    def slices(self, size: int) -> Iterator["Audience"]:
+    def slices(self, size: int) -> Iterator[Audience]:
         """At least one."""
         people, profiles = self.askers
         for start in range(0, max(len(people), 1), size):

@@ -23,7 +23,7 @@ class Askers(NamedTuple):
     people: Numbers
     profiles: Lists
 
-    def one(self, place: int) -> "Askers":
+    def one(self, place: int) -> Askers:
         span = self.profiles.span(place)
         return Askers(self.people[place : place + 1], Lists.one(self.profiles.items[span], self.profiles.weights[span]))
 

@@ -22,7 +22,7 @@ class Opinions(NamedTuple):
         return cls(profiles.owners, profiles.items, profiles.weights, times)
 
     @classmethod
-    def joined(cls, parts: Sequence["Opinions"]) -> Self:
+    def joined(cls, parts: Sequence[Opinions]) -> Self:
         """If the first part has times, any later rating without one comes after it."""
         people, items, ratings = (np.concatenate([part[column] for part in parts]) for column in range(3))
         if (times := parts[0].times) is not None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
+from typing import Any, ClassVar, Self, Unpack
 
 import polars as pl
 
@@ -15,19 +15,18 @@ from nearkin.ratings import listing
 from nearkin.ratings.evaluation import Evaluation, evaluate, evaluate_split
 from nearkin.ratings.explanation import Explanation, explain
 from nearkin.ratings.intake import Rows
-from nearkin.ratings.layout import Column, Layout
+from nearkin.ratings.layout import Layout
 from nearkin.ratings.listing import Audience
 from nearkin.ratings.model import Model, first_ledger, learn
 from nearkin.ratings.names import Names
 from nearkin.ratings.scale import Scale
 from nearkin.ratings.textbook import Formula
+from nearkin.reports import Report
 from nearkin.tables import Opening, Reading, ReadingOptions, Result, Source
 from nearkin.tables.ids import as_ids
+from nearkin.tables.table import Column
 from nearkin.tables.writing import BATCH_CELLS, Sink, write_table
 from nearkin.threads import CHANGING
-
-if TYPE_CHECKING:
-    from nearkin.reports import Report
 
 
 class Recommender:
@@ -200,7 +199,7 @@ class Recommender:
         test: Source | None = None,
         users: Any = None,
         **reading: Unpack[ReadingOptions],
-    ) -> "Report":
+    ) -> Report:
         """A page on the quality, the long tail and some people's lists, written to any `path`.
 
         Args:

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-import jinja2
 import polars as pl
 
 from nearkin.errors import NearkinError
 from nearkin.files import PathLike, replacing
+
+if TYPE_CHECKING:
+    import jinja2
 
 TEMPLATES = Path(__file__).with_name("templates")
 NOTEBOOK_HEIGHT = 720  # pixels
@@ -61,7 +63,7 @@ class Table:
         ]
 
 
-Block: TypeAlias = Text | Chart | Table
+type Block = Text | Chart | Table
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,8 @@ def check_path(path: PathLike | None) -> None:
 
 @cache
 def _template() -> jinja2.Template:
+    import jinja2
+
     loader = jinja2.FileSystemLoader(TEMPLATES)
     environment = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined

@@ -13,7 +13,7 @@ from nearkin.search.lanes import WIDTH, as_bits, load
 from nearkin.search.terms import Guard, Terms
 from nearkin.search.tree import Tree
 
-Counts = NDArray[np.uint32]
+type Counts = NDArray[np.uint32]
 NOBODY = 2**32 - 1
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from nearkin.search.points import Points
 from nearkin.search.segment import Segment
 from nearkin.search.terms import Novel, Terms
 from nearkin.threads import one_blas_thread, run_in_blocks, thread_count
-
-Digest = TypeVar("Digest")
 
 TIE_ROOM = 500  # points that may tie for a query's last place before it is searched again with more room
 MORE_ROOM = 16
@@ -53,7 +51,7 @@ class Index:
         small = [Segment.of(terms, points.coordinates, self.main_size)] if added else []
         return type(self)(terms, points, (self.segments[0], *small), self.main_size)
 
-    def search(
+    def search[Digest](
         self,
         queries: Floats,
         k: int,

@@ -6,7 +6,7 @@ sets of lanes, or with a scalar on the right. LLVM picks the instructions for th
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 from llvmlite import ir
@@ -18,8 +18,8 @@ WIDTH = 64  # so that a flag for each lane fills a machine word
 FEW = 8  # one register of float64
 ZERO = np.float32(0)  # a plain 0 would widen float32 arithmetic
 
-Lanes: TypeAlias = Any
-Emit: TypeAlias = Callable[[Any, Any, Any, Any], Any]  # context, builder, signature, arguments -> value
+type Lanes = Any
+type Emit = Callable[[Any, Any, Any, Any], Any]  # context, builder, signature, arguments -> value
 
 _INDEX = ir.IntType(32)
 

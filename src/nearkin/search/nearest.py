@@ -30,12 +30,12 @@ class Nearest(NamedTuple):
     rows: Integers  # how many of the point's rows may be neighbors
     shares: Floats  # how much of a place each of them gets: 1, or less in a tie for the last or for an entity's
 
-    def where(self, kept: Flags) -> "Nearest":
+    def where(self, kept: Flags) -> Nearest:
         """Some of the entries."""
         starts = starts_of(kept.astype(np.int64))[self.starts]
         return Nearest(self.queries, starts, self.points[kept], self.totals[kept], self.rows[kept], self.shares[kept])
 
-    def first(self, k: int) -> "Nearest":
+    def first(self, k: int) -> Nearest:
         """The k nearest rows among these, with all that tie with the k-th."""
         size = len(self.points)
         points, rows = np.empty((2, size), np.int64)

@@ -31,7 +31,7 @@ class Partition(NamedTuple):
     left: Integers  # the left child, which the right one follows; 0 in a leaf
 
     @classmethod
-    def of(cls, layout: Layout, placed: Singles) -> "Partition":
+    def of(cls, layout: Layout, placed: Singles) -> Partition:
         rows = len(placed)
         start, stop, left = np.empty((3, 2 * rows + 1), np.int64)
         whole = cls(np.arange(rows), start, stop, left)
@@ -41,7 +41,7 @@ class Partition(NamedTuple):
         return cls(whole.order, start[:nodes], stop[:nodes], left[:nodes])
 
     @classmethod
-    def flat(cls, rows: int) -> "Partition":
+    def flat(cls, rows: int) -> Partition:
         """Full leaves in the rows' own order, with no node above them."""
         start = np.arange(0, rows, WIDTH)
         return cls(np.arange(rows), start, np.minimum(start + WIDTH, rows), np.zeros_like(start))

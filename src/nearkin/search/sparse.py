@@ -54,7 +54,7 @@ class Sparse(Wide):
         _share(self._queries, self.stored, starts, these, those, weights, np.zeros(self.items), parts)
         return parts
 
-    def rough(self, codes: Floats) -> "_Postings":
+    def rough(self, codes: Floats) -> _Postings:
         return _Postings.of(self, codes)
 
     def sizes(self, codes: Floats) -> Singles:

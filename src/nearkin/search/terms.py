@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
-from typing import ClassVar, NamedTuple, Protocol, Self, TypeAlias
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Measure(Protocol):
         """From each query to its stored row, both as coordinate x pair. NaN stands for a blank."""
 
 
-Novel: TypeAlias = Mapping[Measure, Measure]  # for a measure, one that also knows the values of some queries
+type Novel = Mapping[Measure, Measure]  # for a measure, one that also knows the values of some queries
 
 
 class Guard(Enum):
@@ -107,7 +107,7 @@ class Terms:
         return {term.guard: column for column, term in enumerate(self) if term.guard}
 
     def times(self, weights: Floats) -> Self:
-        return self.of(map(Term.times, self, weights.tolist()))
+        return self.of(map(Term.times, self, weights.tolist(), strict=True))
 
     def knowing(self, novel: Novel) -> Self:
         """These terms for queries with values that their measures do not hold."""

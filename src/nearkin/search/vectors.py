@@ -26,7 +26,7 @@ class Vectors(Wide):
         _square_gaps(self.stored, self.novel, these, those, squares)
         return np.where(squares > NOISE, squares / 2, 0.0) if self.form is Form.COSINE else np.sqrt(squares)
 
-    def rough(self, codes: Floats) -> "_Matrix":
+    def rough(self, codes: Floats) -> _Matrix:
         center = np.zeros(self.stored.shape[1])
         if self.form is Form.EUCLIDEAN and len(self.stored):
             center = np.median(self.stored[:: 1 + len(self.stored) // CENTER_SAMPLE], axis=0)

@@ -44,7 +44,7 @@ class Rough(Protocol):
     def error(self) -> float:
         """The share by which a gap may be off, besides a query's own error."""
 
-    def meet(self, measure: "Wide", codes: Floats) -> Side:
+    def meet(self, measure: Wide, codes: Floats) -> Side:
         """Takes the measure that knows the queries, and their coordinates."""
 
 

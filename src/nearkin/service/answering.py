@@ -9,7 +9,7 @@ import json
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 from fastapi import Response
@@ -21,15 +21,13 @@ from nearkin.threads import thread_count
 QUICK_SECONDS = 0.01
 FEW_ROWS, FEW_CHARACTERS = 20, 20_000
 
-Outcome = TypeVar("Outcome")
-
 
 class Desk:
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(thread_count() + 1, thread_name_prefix="nearkin-answers")
         self._quick = set[str]()  # the kinds of work whose last few rows were
 
-    async def noted(
+    async def noted[Outcome](
         self, kind: str, work: Callable[[], Outcome], rows: Sequence[object] = ()
     ) -> tuple[Outcome, list[str]]:
         """Do some work, and gather its notices."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 from nearkin.errors import NearkinError
 from nearkin.memory import Memory
@@ -13,7 +13,7 @@ from nearkin.service.journal import digest
 from nearkin.tables.ids import as_ids, trimmed
 from nearkin.tables.labels import fold_name
 
-Rows: TypeAlias = list[dict[str, Any]]
+type Rows = list[dict[str, Any]]
 
 
 class Changes(Protocol):

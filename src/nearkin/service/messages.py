@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Header, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
@@ -16,8 +16,6 @@ MOST_COLUMNS = 2000
 MOST_LISTED = 1000  # for k and n
 MOST_LINES = 1_000_000  # in an answer
 LONGEST_ID = 500
-
-Element = TypeVar("Element")
 
 
 def _checked_value(value: Any) -> Any:
@@ -79,7 +77,7 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class Rows(Strict, Generic[Element]):
+class Rows[Element](Strict):
     rows: Annotated[list[Element], Field(min_length=1, max_length=MOST_ROWS)]
 
 

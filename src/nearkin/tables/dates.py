@@ -15,7 +15,7 @@ from nearkin.tables.labels import as_text
 from nearkin.tables.numbers import is_blank
 from nearkin.tables.table import Cells, Table
 
-Moments = NDArray[np.datetime64]
+type Moments = NDArray[np.datetime64]
 
 ORDERS = "--dayfirst or --monthfirst"
 MOST_FORMATS = 20

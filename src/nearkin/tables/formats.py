@@ -43,7 +43,7 @@ def rows_stated(path: str) -> int | None:
         return _count(_scan(Path(path).expanduser())) if is_plain_file and stream.read(4) == _PARQUET else None
 
 
-def read_file(path: str, reading: Reading, heading: Heading, cells: int | None) -> Generator[Table, None, None]:
+def read_file(path: str, reading: Reading, heading: Heading, cells: int | None) -> Generator[Table]:
     """Pieces of about so many cells, or with None the whole. A workbook, an SPSS file and a JSON array come whole."""
     name = name_of(path)
     with _opened(path) as (stream, is_plain_file):

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 from nearkin.tables.labels import BLANKS, NO, YES, fold, fold_name
 
-Row: TypeAlias = Sequence[str | None]
+type Row = Sequence[str | None]
 
 SEPARATORS = ",;\t|"
 HEAD_ROWS = 100  # the header is looked for among these

@@ -29,7 +29,7 @@ class Ids:
     """Distinct ids as they were given, each numbered by its place."""
 
     values: pl.Series
-    earlier: "Ids | None" = None  # those before any were added, so that their index lasts
+    earlier: Ids | None = None  # those before any were added, so that their index lasts
 
     @classmethod
     def of(cls, cells: pl.Series) -> tuple[Self, Numbers]:

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
@@ -21,7 +21,7 @@ from nearkin.tables.reading import Reading
 from nearkin.tables.table import Table
 
 # A path, a folder or pattern of parts, a database's URL, "-" for standard input, a frame, or dictionaries.
-Source: TypeAlias = Any
+type Source = Any
 
 PIECE_CELLS = 2**22
 HEAD_CELLS = 2**14  # are enough to find a part's columns
@@ -47,7 +47,7 @@ class Part:
 
         return sql.name_of(self.address)
 
-    def anywhere(self) -> "Part":
+    def anywhere(self) -> Part:
         """For a process with another working folder."""
         return replace(self, address=str(Path(self.address).expanduser().absolute()))
 
@@ -61,9 +61,7 @@ class Part:
         if is_url(self.address):
             from nearkin.tables import sql
 
-            tables: Generator[Table, None, None] = (
-                Table(frame, self.name, self.reading) for frame in sql.read(self.address)
-            )
+            tables: Generator[Table] = (Table(frame, self.name, self.reading) for frame in sql.read(self.address))
         else:
             tables = formats.read_file(self.address, self.reading, self.heading, cells)
         rows = 0
@@ -172,7 +170,7 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
             cells = cells.array.to_timestamp() if is_period else cells.astype("string")
         try:
             columns[str(name)] = pyarrow.array(cells, from_pandas=True)
-        except (pyarrow.ArrowException, OverflowError):
+        except pyarrow.ArrowException, OverflowError:
             columns[str(name)] = pyarrow.array(cells.astype("string"), from_pandas=True)
     table = pl.DataFrame(pyarrow.table(columns))
     return pl.DataFrame([cells.cast(orders.get(cells.name, cells.dtype)) for cells in table]) if orders else table

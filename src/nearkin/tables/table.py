@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, Self
 
 import polars as pl
 
@@ -13,9 +13,8 @@ from nearkin.errors import NearkinError, quote, quote_some
 from nearkin.tables.labels import as_text, fold, fold_name
 from nearkin.tables.reading import Reading
 
-Clue = TypeVar("Clue", bound=Hashable)
-Choice = TypeVar("Choice")
-Result: TypeAlias = Any  # a Polars frame, or a pandas one where the question was
+type Column = str | int | Literal[False] | None  # a name, a number from 1, or False for none
+type Result = Any  # a Polars frame, or a pandas one where the question was
 
 
 class Cells(NamedTuple):
@@ -25,11 +24,11 @@ class Cells(NamedTuple):
     unreadable: pl.Series | None = None  # the text of each cell that is no such value, and null elsewhere
 
     @classmethod
-    def of(cls, values: pl.Series, text: pl.Series, is_unreadable: pl.Series | Flags) -> "Cells":
+    def of(cls, values: pl.Series, text: pl.Series, is_unreadable: pl.Series | Flags) -> Cells:
         flags = pl.Series(is_unreadable)
         return cls(values, pl.select(pl.when(flags).then(text)).to_series() if flags.any() else None)
 
-    def some(self, start: int, stop: int) -> "Cells":
+    def some(self, start: int, stop: int) -> Cells:
         return Cells(self.values[start:stop], None if self.unreadable is None else self.unreadable[start:stop])
 
 
@@ -101,7 +100,7 @@ class Table:
     def text(self, name: str) -> pl.Series:
         return as_text(self.column(name))
 
-    def clue(self, find: Callable[[pl.Series], Clue | None]) -> Clue | None:
+    def clue[Clue: Hashable](self, find: Callable[[pl.Series], Clue | None]) -> Clue | None:
         """What `find` says of the text columns, if all that say something agree."""
         if find not in self._clues:
             said = {find(cells) for cells in self.columns.values() if cells.dtype == pl.String} - {None}
@@ -112,7 +111,7 @@ class Table:
         """How the table's earlier pieces spelled a column, if they showed it."""
         return (self.settled or {}).get((column, option))
 
-    def settle(self, column: str, option: str, choice: Choice) -> Choice:
+    def settle[Choice](self, column: str, option: str, choice: Choice) -> Choice:
         """A piece's spelling must be that of the earlier ones, whose answers are already given."""
         if (
             self.settled is not None

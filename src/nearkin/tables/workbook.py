@@ -41,7 +41,7 @@ def read_workbook(data: bytes, name: str, reading: Reading, heading: Heading) ->
             f"{name} is not a workbook that can be read. It may be damaged, protected by a password, "
             "or a zip archive that needs unpacking."
         ) from error
-    grid = pl.DataFrame(list(map(_in_full, grids[sheet].iter_columns(), numbers.iter_columns())))
+    grid = pl.DataFrame(list(map(_in_full, grids[sheet].iter_columns(), numbers.iter_columns(), strict=True)))
     heading = heading.among(grid.head(HEAD_ROWS).rows())
     top = find_top(grid.head(HEAD_ROWS).rows(), heading)
     return tidy(grid.row(top), grid.slice(top + 1), name, heading)
@@ -87,7 +87,7 @@ def _cells_up_to(corners: Sequence[tuple[bytes, bytes]]) -> int:
     return width * max((int(row) for _, row in corners), default=0)
 
 
-def _named(book: "ExcelReader", name: str, wanted: str | int) -> str:
+def _named(book: ExcelReader, name: str, wanted: str | int) -> str:
     by_number = {str(number): sheet for number, sheet in enumerate(book.sheet_names, 1)}
     sheets = by_number | {fold(sheet): sheet for sheet in book.sheet_names if isinstance(wanted, str)}
     if fold(str(wanted)) not in sheets:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
 import polars as pl
 import polars.selectors as cs
@@ -20,9 +20,9 @@ from nearkin.tables.joining import stacked
 from nearkin.tables.labels import as_text
 from nearkin.threads import counting
 
-Frames: TypeAlias = Iterable[pl.DataFrame]  # at least one, and all with the same columns
-Writer: TypeAlias = Callable[[Frames, BinaryIO], None]
-Sink: TypeAlias = PathLike | Callable[[Frames], int]  # where a result goes, or what takes it and counts its rows
+type Frames = Iterable[pl.DataFrame]  # at least one, and all with the same columns
+type Writer = Callable[[Frames, BinaryIO], None]
+type Sink = PathLike | Callable[[Frames], int]  # where a result goes, or what takes it and counts its rows
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 EXACT_IN_A_SHEET = 10**15
