@@ -41,14 +41,14 @@ def test_kernels_run_with_nowhere_to_keep_them(tmp_path, python):
 
 def test_every_constant_in_a_kernel_comes_from_a_file_that_names_the_cache():
     watched, borrowed = compiled_sources(), []
-    for code in watched.values():
+    for code in watched:
         tree = ast.parse(code)
         imports = [node for node in tree.body if isinstance(node, ast.ImportFrom) and node.module.startswith("nearkin")]
         imported = {alias.name for node in imports for alias in node.names if alias.name.isupper()}
         for function in (node for node in tree.body if isinstance(node, ast.FunctionDef)):
             if {"kernel", "step"} & set(map(ast.unparse, function.decorator_list)):
                 borrowed += imported & {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
-    stored = [node for code in watched.values() for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)]
+    stored = [node for code in watched for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)]
     assert borrowed
     assert set(borrowed) <= {node.id for node in stored if isinstance(node.ctx, ast.Store)}
 

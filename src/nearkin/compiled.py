@@ -35,10 +35,10 @@ def step[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS))
 
 
-def compiled_sources() -> dict[Path, bytes]:
+def compiled_sources() -> list[bytes]:
     """The files whose code or constants can end up inside a kernel."""
-    sources = {path: path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))}
-    return {path: code for path, code in sources.items() if b"nearkin.compiled" in code or b"numba" in code}
+    sources = map(Path.read_bytes, Path(__file__).parent.rglob("*.py"))
+    return sorted(code for code in sources if b"nearkin.compiled" in code or b"numba" in code)
 
 
 @cache
@@ -47,7 +47,7 @@ def _cache_folder() -> Path | None:
 
     Numba notices a change to a kernel's own file, but not to a step or constant from another.
     """
-    digest = hashlib.sha256(b"".join(compiled_sources().values())).hexdigest()[:16]
+    digest = hashlib.sha256(b"".join(compiled_sources())).hexdigest()[:16]
     folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("nearkin")) / digest
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)

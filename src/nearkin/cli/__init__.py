@@ -7,11 +7,13 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
 from nearkin.cli import baskets, demo, memory, ratings, report, serve
+from nearkin.cli.options import Command, with_groups
 from nearkin.cli.output import say, show_notice
 from nearkin.errors import NearkinError, NearkinWarning, without_passwords
 
@@ -26,9 +28,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (demo.demo, *memory.COMMANDS, report.report, serve.serve, serve.fold):
-    app.command()(command)
+    app.command()(with_groups(command))
 
-GROUPS = {
+GROUPS: dict[str, tuple[Sequence[Command], Command, str]] = {
     "ratings": (ratings.COMMANDS, report.of_ratings, "What would this person like?"),
     "baskets": (baskets.COMMANDS, report.of_baskets, "What is bought together?"),
 }
@@ -41,8 +43,8 @@ def _add_groups(arguments: list[str]) -> None:
         if name in arguments:
             for command in commands:
                 is_signed = command is ratings.rate  # a negative rating is no option
-                group.command(context_settings={"ignore_unknown_options": is_signed})(command)
-            group.command("report")(page)
+                group.command(context_settings={"ignore_unknown_options": is_signed})(with_groups(command))
+            group.command("report")(with_groups(page))
 
 
 def _print_version(wanted: bool) -> None:

@@ -13,7 +13,7 @@ from typer import Argument, Option
 import nearkin
 from nearkin.addresses import is_address, is_saved
 from nearkin.cli.cluster import joined, stream
-from nearkin.cli.options import Group, Out, Reading, Spread, with_groups
+from nearkin.cli.options import Group, Out, Reading, Spread
 from nearkin.cli.output import deliver, say, show_frame
 from nearkin.cli.saved import check_files, load_as
 from nearkin.errors import NearkinError, counted
@@ -61,7 +61,6 @@ class Source(Group):
         return keywords | {"by": self.by or "order", "groups": groups}
 
 
-@with_groups
 def summary(orders: Orders, *, source: Source, reading: Reading) -> None:
     """Show the orders at a glance."""
     found = (load_as(JOB, orders, source.given()) if is_saved(orders) else _read(orders, source, reading)).summary()
@@ -71,13 +70,11 @@ def summary(orders: Orders, *, source: Source, reading: Reading) -> None:
         show_frame(frame)
 
 
-@with_groups
 def customers(orders: Orders, level: Level = None, out: Out = None, *, source: Source, reading: Reading) -> None:
     """List each customer's orders, breadth, spending, and shares by group."""
     deliver(recall(orders, out, source, reading).customers(level), out)
 
 
-@with_groups
 def itemsets(
     orders: Orders,
     min_count: MinCount = None,
@@ -123,7 +120,6 @@ class Choice(Group):
     level: Level = None
 
 
-@with_groups
 def rules(
     orders: Orders, out: Out = None, cluster: Spread = None, *, choice: Choice, source: Source, reading: Reading
 ) -> None:
@@ -154,7 +150,6 @@ def rules(
     _deliver_rules(found, out)
 
 
-@with_groups
 def compare(
     orders: Orders,
     column: Annotated[str, Argument(metavar="COLUMN", help="A column of the order, or weekday, month or hour.")],
@@ -175,7 +170,6 @@ def compare(
     _deliver_rules(found, out)
 
 
-@with_groups
 def suggest(
     orders: Orders,
     items: Annotated[list[str], Argument(metavar="ITEM...", help="One basket's items, or a file of baskets.")],

@@ -10,7 +10,7 @@ from typer import Argument, Option
 import nearkin
 from nearkin.addresses import is_saved
 from nearkin.cli.cluster import joined, stream
-from nearkin.cli.options import Carry, Learning, Out, Reading, Spread, with_groups
+from nearkin.cli.options import Carry, Learning, Out, Reading, Spread
 from nearkin.cli.output import console, deliver_metrics, say, show_columns, show_frame
 from nearkin.cli.saved import SaveTo, changing, check_files, check_kin, for_workers, load_as, save
 from nearkin.cli.writes import Database
@@ -34,7 +34,6 @@ Shards = Annotated[
 Now = Annotated[str, Argument(metavar="NOW", help='The rows to ask about; "-" is standard input.')]
 
 
-@with_groups
 def learn(
     past: Annotated[str, Argument(metavar="PAST", help='A table of past cases; "-" is standard input.')],
     out: SaveTo = None,
@@ -51,7 +50,6 @@ def learn(
     _write_settings(memory, write_settings)
 
 
-@with_groups
 def predict(
     past: Past,
     now: Now,
@@ -81,7 +79,6 @@ def predict(
     _ask("predict", options | {"carry": carry or ()}, past, now, out, cluster, history, learning, reading)
 
 
-@with_groups
 def neighbors(
     past: Past,
     now: Now,
@@ -103,7 +100,6 @@ def neighbors(
     _ask("neighbors", options, past, now, out, cluster, history, learning, reading)
 
 
-@with_groups
 def explain(
     past: Past,
     now: Now,
@@ -123,7 +119,6 @@ def explain(
     print(_recall(past, learning, reading).explain(now, case, row, **reading.keywords()))
 
 
-@with_groups
 def evaluate(
     past: Past,
     test: Annotated[str, Argument(metavar="TEST", help="Other cases, with their outcomes.")],
@@ -149,7 +144,6 @@ def evaluate(
             show_frame(table)
 
 
-@with_groups
 def add(
     saved: Saved,
     rows: Annotated[str, Argument(metavar="TABLE", help="Further cases, with their outcomes.")],

@@ -91,7 +91,10 @@ class Learning(Group):
         return keywords | {"fields": dict(map(_parse_field, keywords.pop("field") or ()))}
 
 
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+type Command = Callable[..., None]
+
+
+def with_groups(command: Command) -> Command:
     """Let a command take a whole group of options as one argument. Typer sees the options one by one."""
     parameters = inspect.signature(command).parameters.values()
     groups = {one.name: one.annotation for one in parameters if Group in getattr(one.annotation, "__bases__", ())}

@@ -10,7 +10,7 @@ from typer import Argument, Option
 import nearkin
 from nearkin.addresses import is_saved
 from nearkin.cli.cluster import joined, stream
-from nearkin.cli.options import Group, Out, Reading, Spread, with_groups
+from nearkin.cli.options import Group, Out, Reading, Spread
 from nearkin.cli.output import deliver, deliver_metrics, say
 from nearkin.cli.saved import SaveTo, changing, check_files, check_kin, for_workers, load_as, save
 from nearkin.cli.writes import Database
@@ -63,7 +63,6 @@ class Learning(Group):
         return super().keywords() | {"scale": scale, "user": self.one_user()}
 
 
-@with_groups
 def learn(ratings: Ratings, out: SaveTo = None, *, learning: Learning, reading: Reading) -> None:
     """Learn from a table of ratings, purchases or plays.
 
@@ -82,7 +81,6 @@ def learn(ratings: Ratings, out: SaveTo = None, *, learning: Learning, reading: 
         save(tastes, out)
 
 
-@with_groups
 def predict(
     ratings: Ratings,
     pairs: Annotated[str, Argument(metavar="PAIRS", help='A table of users and items; "-" is standard input.')],
@@ -95,7 +93,6 @@ def predict(
     stream(partial(recall(ratings, learning, reading, out, pairs).predict, pairs, **reading.keywords()), out)
 
 
-@with_groups
 def recommend(
     ratings: Ratings,
     users: Annotated[list[str] | None, Argument(metavar="[USER]...", help="For whom; by default everyone.")] = None,
@@ -127,13 +124,11 @@ def recommend(
             stream(partial(workers.recommend, recall(ratings, learning, reading, out), **asked), out)
 
 
-@with_groups
 def starters(ratings: Ratings, n: Count = 20, out: Out = None, *, learning: Learning, reading: Reading) -> None:
     """List what a newcomer should rate first."""
     deliver(recall(ratings, learning, reading, out).starters(n), out)
 
 
-@with_groups
 def similar(
     ratings: Ratings,
     id: Annotated[str | None, Argument(metavar="[ID]", help="A user or, with --items, an item.")] = None,
@@ -156,7 +151,6 @@ def similar(
         deliver(tastes.similar_users(user, n, profile=_profile(tastes, profile)), out)
 
 
-@with_groups
 def explain(
     ratings: Ratings,
     who: Annotated[str | None, Argument(metavar="[USER]", help="Left out with --profile.")] = None,
@@ -176,7 +170,6 @@ def explain(
         deliver(explanation.parts, out)
 
 
-@with_groups
 def evaluate(
     ratings: Ratings,
     test: Annotated[str | None, Argument(metavar="[TEST]", help="Other ratings; or else a fifth is held out.")] = None,
@@ -205,7 +198,6 @@ def rate(
     say(f"Recorded. {saved} now holds {tastes.summary().headline}")
 
 
-@with_groups
 def add(
     saved: Saved, rows: Annotated[str, Argument(metavar="TABLE", help="Further ratings.")], *, reading: Reading
 ) -> None:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from nearkin.addresses import is_file, is_saved
 from nearkin.cli import baskets, memory, ratings
-from nearkin.cli.options import Learning, Reading, with_groups
+from nearkin.cli.options import Learning, Reading
 from nearkin.cli.output import say
 from nearkin.cli.saved import check_files, load_as
 from nearkin.errors import NearkinError
@@ -22,7 +22,6 @@ TAKES = {"memory": {"test", "cases", "ids", "rows", "hide"}, "ratings": {"test",
 SPELLED = {"ids": "case", "rows": "row", "users": "user"}
 
 
-@with_groups
 def report(
     past: Annotated[str, Argument(metavar="PAST", help="A .kin file of any job, or a table of past cases.")],
     out: Page = None,
@@ -55,7 +54,6 @@ def report(
     deliver_report(model.report(**given, **(reading.keywords() if test or cases else {})), out)
 
 
-@with_groups
 def of_ratings(
     table: ratings.Ratings, out: Page = None, test: Test = None, *, learning: ratings.Learning, reading: Reading
 ) -> None:
@@ -65,7 +63,6 @@ def of_ratings(
     deliver_report(tastes.report(test=test, users=users, **reading.keywords()), out)
 
 
-@with_groups
 def of_baskets(
     orders: baskets.Orders, out: Page = None, *, choice: baskets.Choice, source: baskets.Source, reading: Reading
 ) -> None:

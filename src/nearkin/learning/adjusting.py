@@ -13,7 +13,7 @@ from nearkin.learning.space import Adjustment
 
 STIFFNESS = 2.0  # of the additive model's priors
 ANCHOR = 0.25  # they pull toward this share of its own effects
-STRIP = 500  # rows whose derivatives are written out at a time
+STRIP = 500  # rows that are worked on at a time, so that they stay in the processor's cache
 
 
 def fit_adjustments(
@@ -28,12 +28,17 @@ def fit_adjustments(
     """A value for each slot, improved from `start` on how well some rows' neighbors estimate them."""
     if not len(rows):
         return start
-    shares = np.exp(totals[:, :1] - totals)
-    shares /= shares.sum(axis=1, keepdims=True)
-    scores = model.design.times(start[:, None])[:, 0]
-    gaps = scores[rows, None] - scores[neighbors]
-    adjusted = adjustment.apply(amounts[neighbors], gaps)
-    estimates, slopes = (shares * adjusted).sum(axis=1), shares * adjustment.slopes(adjusted, gaps)
+    together = np.minimum(rows, neighbors.min(axis=1)).argsort(kind="stable")  # rows that share a neighbor share many
+    rows, strips = rows[together], [slice(first, first + STRIP) for first in range(0, len(rows), STRIP)]
+    scores, estimates, members, weights = model.design.times(start[:, None])[:, 0], np.empty(len(rows)), [], []
+    for strip in strips:
+        own, near, far = rows[strip], neighbors[together[strip]], totals[together[strip]]
+        shares = np.exp(far[:, :1] - far)
+        shares /= shares.sum(axis=1, keepdims=True)
+        adjusted, slopes = adjustment.with_slopes(amounts[near], scores[own, None] - scores[near])
+        estimates[strip], slopes = np.vecdot(shares, adjusted), shares * slopes
+        members.append(np.column_stack([own, near]))
+        weights.append(np.column_stack([slopes.sum(axis=1), -slopes]))
     # In logs, errors count halfway between their size and their share of the estimate.
     units = np.sqrt(estimates) if adjustment.in_logs else np.ones(len(rows))
     errors = (amounts[rows] - estimates) / units
@@ -42,14 +47,13 @@ def fit_adjustments(
     errors, units = errors / usual, units * usual
     trust = HUBER / np.maximum(np.abs(errors), HUBER)
     roots = np.sqrt(trust / np.mean((trust * errors) ** 2))
-    members = np.column_stack([rows, neighbors])
-    weights = np.column_stack([slopes.sum(axis=1), -slopes]) * (roots / units * model.spread)[:, None]
     hessian = STIFFNESS * _precision(model)
     gradient = hessian @ start * (ANCHOR - 1) / model.spread
-    together = members.min(axis=1).argsort(kind="stable")  # rows that share a neighbor share many, which stay cached
-    for strip in np.split(together, range(STRIP, len(rows), STRIP)):
-        derivatives = model.design.blend(members[strip], weights[strip])
-        gradient += (roots * errors)[strip] @ derivatives
+    for strip, its_members, its_weights in zip(strips, members, weights, strict=True):
+        derivatives = model.design.blend(
+            its_members, its_weights * (roots[strip] / units[strip] * model.spread)[:, None]
+        )
+        gradient += (roots[strip] * errors[strip]) @ derivatives
         hessian += derivatives.T @ derivatives
     return start + np.linalg.solve(hessian, gradient) * model.spread
 

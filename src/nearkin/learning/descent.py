@@ -137,8 +137,8 @@ def _gradient(
     totals = votes.sum(axis=1, dtype=np.float64) + prior
     shares, prior_shares = votes / totals[:, None], prior / totals
     if problem.adjustment:
-        values = problem.adjustment.apply(values, weights.strength * batch.gaps)
-        slopes = problem.adjustment.slopes(values, weights.strength * batch.gaps) * batch.gaps
+        values, slopes = problem.adjustment.with_slopes(values, weights.strength * batch.gaps)
+        slopes *= batch.gaps
     predictions = np.einsum("rn,rn->r", shares, values) + prior_shares * batch.truth
     if problem.classes:
         by_prediction = -1 / (predictions + LEAST_CHANCE) / len(rows)

@@ -64,8 +64,7 @@ class RuleFinder:
             if isinstance(basis, Levels):
                 edges, bins = basis.codes.astype(np.float64), basis.positions(values)
             else:
-                edges = _thresholds(values)
-                bins = np.where(np.isnan(values), BLANK_BIN, edges.searchsorted(values))
+                _sort_into_bins(edges := _thresholds(values), bins := values.copy())
             self._bins[:, column] = bins
             self._edges.append(edges)
         self._sizes = np.array([len(edges) for edges in self._edges])
@@ -90,9 +89,8 @@ class RuleFinder:
                     break
             if gain >= needed:
                 inside, parent_rows = self._rows(rule), self._rows(rule[:-1])
-                for rows in inside, parent_rows & ~inside:
-                    totals = evidence[rows].sum(axis=0)
-                    evidence[rows, :outputs] -= evidence[rows, outputs:-1] * totals[:outputs] / (totals[outputs:-1] + 1)
+                for rows in inside.nonzero()[0], (parent_rows & ~inside).nonzero()[0]:
+                    _explain_away(evidence, rows)
                 new = {tuple(sorted(one)) for one in (rule, rule[:-1]) if one} - {*known, *found}
                 found += sorted(new)
         return found
@@ -125,6 +123,13 @@ class RuleFinder:
         return gain, condition if is_inside else condition.opposite()
 
 
+def _explain_away(evidence: Floats, rows: Integers) -> None:
+    """Take from the slopes of some rows what an effect that they share would account for."""
+    by_part, outputs = evidence.T, evidence.shape[1] // 2
+    for slopes, variances in zip(by_part[:outputs], by_part[outputs:-1], strict=True):
+        slopes[rows] -= variances[rows] * slopes[rows].sum() / (variances[rows].sum() + 1)
+
+
 def _thresholds(values: Floats) -> Floats:
     """Up to `BINS - 2` values that lie between those of the rows."""
     known = np.sort(values[~np.isnan(values)])
@@ -132,6 +137,16 @@ def _thresholds(values: Floats) -> Floats:
     if len(steps) > BINS - 2:
         steps = np.unique(steps.take(steps.searchsorted(np.linspace(0, len(known), BINS)[1:-1]), mode="clip"))
     return known[steps] / 2 + known[steps + 1] / 2
+
+
+@kernel
+def _sort_into_bins(edges: Floats, values: Floats) -> None:
+    """Turn each value into the number of edges below it. Counting takes no branch, as a search would."""
+    for row, value in enumerate(values):
+        below = 0
+        for edge in range(len(edges)):
+            below += edges[edge] < value
+        values[row] = below if value == value else BLANK_BIN
 
 
 @kernel

@@ -36,12 +36,16 @@ class Adjustment:
     limit: float  # no change exceeds this
 
     def apply(self, amounts: Floats, gaps: Floats) -> Floats:
-        change = self.limit * np.tanh(gaps / self.limit)
-        return amounts * np.exp(change) if self.in_logs else amounts + change
+        return self._moved(amounts, np.tanh(gaps / self.limit))
 
-    def slopes(self, adjusted: Floats, gaps: Floats) -> Floats:
-        """The derivative of the adjusted amounts by the gaps."""
-        return np.asarray((1 - np.tanh(gaps / self.limit) ** 2) * (adjusted if self.in_logs else 1.0))
+    def with_slopes(self, amounts: Floats, gaps: Floats) -> tuple[Floats, Floats]:
+        """The adjusted amounts, and their derivatives by the gaps."""
+        adjusted = self._moved(amounts, reach := np.tanh(gaps / self.limit))
+        return adjusted, (1 - reach**2) * adjusted if self.in_logs else 1 - reach**2
+
+    def _moved(self, amounts: Floats, reach: Floats) -> Floats:
+        """By a share of the limit, from -1 to 1."""
+        return amounts * np.exp(self.limit * reach) if self.in_logs else amounts + self.limit * reach
 
 
 @dataclass(frozen=True, eq=False)

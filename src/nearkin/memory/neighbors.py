@@ -128,7 +128,7 @@ def _adjustments(questions: Questions, lines: Lines, by_field: bool) -> list[pl.
     adjusted = distance.adjustment.apply(amounts, gaps)
     columns = [pl.Series("adjusted", adjusted)]
     if by_field:
-        rates = distance.adjustment.slopes(amounts, np.zeros_like(gaps)) * np.ones_like(gaps)
+        _, rates = distance.adjustment.with_slopes(amounts, np.zeros_like(gaps))
         np.divide(adjusted - amounts, gaps, out=rates, where=np.abs(gaps) > 1e-9 * distance.adjustment.limit)
         rows, places = np.unique(lines.rows, return_inverse=True)
         ours, theirs = map(distance.adjustment_scores, (questions.coordinates, history.coordinates(rows)))

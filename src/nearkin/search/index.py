@@ -116,7 +116,7 @@ class Index:
         if len(queries) <= WIDTH:
             return np.arange(len(queries)), np.array([0, len(queries)])
         layout = self.segments[0].tree.layout
-        partition = Partition.of(layout, layout.place(queries)[0])
+        partition = Partition.of(layout, layout.place(queries))
         return partition.order, partition.edges()
 
 

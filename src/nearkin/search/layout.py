@@ -88,11 +88,15 @@ class Layout(NamedTuple):
             np.float32(1 + MARGIN * ((power.max(initial=1) - 1) * SHARE + roundings * ROUNDING)),
         )
 
-    def place(self, coordinates: Floats) -> tuple[Singles, Singles]:
-        """Rows in this layout, and the slack of each as a query."""
+    def place(self, coordinates: Floats) -> Singles:
         placed = np.empty((len(coordinates), len(self.term)), np.float32)
-        slack = np.empty(len(coordinates), np.float32)
-        _place(self, coordinates, placed, slack)
+        _place(self, coordinates, placed)
+        return placed
+
+    def place_queries(self, queries: Floats) -> tuple[Singles, Singles]:
+        """The same, with the slack of each."""
+        placed, slack = self.place(queries), np.empty(len(queries), np.float32)
+        _find_slack(self, placed, slack)
         return placed, slack
 
 
@@ -145,20 +149,28 @@ def _raise_to(coordinates: Floats, largest: Floats) -> None:
 
 
 @kernel
-def _place(layout: Layout, coordinates: Floats, placed: Singles, slack: Singles) -> None:
+def _place(layout: Layout, coordinates: Floats, placed: Singles) -> None:
+    for row in range(len(placed)):
+        for column in range(placed.shape[1]):
+            value = coordinates[row, np.uint64(layout.term[column])]
+            placed[row, column] = (value - layout.center[column]) * layout.factor[column]
+        for column in range(layout.starts[TABLE], layout.starts[TABLE + 1]):
+            code = coordinates[row, layout.term[column]]
+            line = int(code) if code == code else layout.lines[column] - 1
+            placed[row, column] = layout.ranks[layout.rank_start[column] + line]
+
+
+@kernel
+def _find_slack(layout: Layout, placed: Singles, slack: Singles) -> None:
     for row in range(len(placed)):
         blur = 0.0
-        for column in range(placed.shape[1]):
-            value = (coordinates[row, layout.term[column]] - layout.center[column]) * layout.factor[column]
-            if layout.lines[column]:
-                line = int(value) if value == value else layout.lines[column] - 1
-                value = layout.ranks[layout.rank_start[column] + line]
-            elif layout.power[column] != MATCH and value == value:
+        for column in range(layout.starts[TABLE]):
+            value = np.float64(placed[row, column])
+            if layout.power[column] != MATCH and value == value:
                 error = (abs(value) + 2 * layout.period[column]) * (ROUNDING / SHARE)
                 if layout.power[column] >= 2:
                     error *= error
                 if layout.power[column] == 4:
                     error *= error
                 blur += error if abs(value) < OVERFLOW else np.inf
-            placed[row, column] = value
         slack[row] = MARGIN * SHARE * blur + UNDERFLOW

@@ -28,7 +28,7 @@ def scan(tree: Tree, queries: Floats, edges: Integers, k: int, room: int, extras
     packet = Packet.empty(tree, min(len(queries), WIDTH), k, room, tree.layout.stretch, np.inf)
     stack = _Stack(np.empty(DEEPEST + 2, np.int64), np.empty((DEEPEST + 2, WIDTH), np.float32))
     lists = Shortlists.empty(len(queries), room)
-    _scan(tree, *tree.layout.place(queries), edges, packet, stack, lists, extras)
+    _scan(tree, *tree.layout.place_queries(queries), edges, packet, stack, lists, extras)
     return lists.trimmed()
 
 

@@ -42,7 +42,7 @@ def sweep(
 ) -> Shortlists:
     """Shortlist at most `room` points for each query. `roughs` has the leaves' values for each wide term."""
     each, sides = [terms.each[column] for column in roughs], []
-    placed, slack = tree.layout.place(queries)
+    placed, slack = tree.layout.place_queries(queries)
     for (column, rough), term in zip(roughs.items(), each, strict=True):
         assert isinstance(term.measure, Wide)
         sides.append(rough.meet(term.measure, queries[:, column].copy()))

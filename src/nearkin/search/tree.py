@@ -32,7 +32,7 @@ class Tree(NamedTuple):
     def of(cls, terms: Terms, coordinates: Floats, first_point: int, *, flat: bool) -> Self:
         """The tree of the points from `first_point` on. A flat one is only leaves, in the points' order."""
         layout = Layout.of(terms, coordinates[first_point:])
-        placed, _ = layout.place(coordinates[first_point:])
+        placed = layout.place(coordinates[first_point:])
         partition = Partition.flat(len(placed)) if flat else Partition.of(layout, placed)
         is_leaf = partition.left == 0
         nodes, leaves = len(is_leaf), int(is_leaf.sum())
