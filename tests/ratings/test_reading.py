@@ -192,7 +192,7 @@ def test_a_name_serves_for_an_id():
         ("1,101,unrated\n1,102,3\n2,101,4\n", {}, '"unrated", which is no number'),
         ("user,colour,size,rating\n1,red,S,3\n1,blue,S,3\n", {}, "Name them with --user and --item"),
         ("Ann,5,3,1\nBo,4,,2\n", {}, "add --wide"),
-        ("name,tea,jam\nAnn,x,x\nBo,x,\n", {"wide": True}, "no column of numbers"),
+        ("name,tea,jam\nAnn,good,bad\nBo,good,\n", {"wide": True}, "no column of numbers"),
         ("name,Alien,Heat,Up\nAnn,5,3,x\nBo,4,,x\nCy,,1,5\n", {}, '"x", which is no number'),
         (FORMS["wide"].replace("4.5", "inf"), {}, '"inf", which is no number'),
         ("1\n2\n", {}, "one column"),
@@ -238,3 +238,13 @@ def test_public_sets_read_as_they_are(real_table, file, names, options, ratings,
 def test_a_mark_for_no_rating_is_not_taken_for_one(real_table):
     with pytest.warns(NearkinWarning, match="counts each row"), pytest.raises(NearkinError, match="--missing 99"):
         Recommender.learn(real_table("jester5k", "ratings"))
+
+
+@pytest.mark.parametrize(("yes", "no", "zero"), [("x", "", ""), ("Yes", "no", "0"), ("TRUE", "FALSE", "0")])
+@pytest.mark.parametrize("people", [("ann", "bob", "cy"), (101, 102, 103)])
+def test_a_sheet_of_marks_is_read_as_one_of_ones(write, people, yes, no, zero):
+    sheet = ",Alien,Up,Heat\n{},{y},{n},{y}\n{},{n},{y},{y}\n{},{y},{y},{n}\n"
+    marked = Recommender.learn(write(sheet.format(*people, y=yes, n=no), "marks.csv"))
+    plain = Recommender.learn(write(sheet.format(*people, y=1, n=zero), "ones.csv"))
+    assert marked.ratings().equals(plain.ratings())
+    assert len(marked.ratings()) == (9 if no else 6)

@@ -6,7 +6,7 @@ import polars as pl
 from nearkin.ratings.scale import MARKS_FOR_NONE
 from nearkin.tables import Table
 from nearkin.tables.headers import FEW_COLUMNS, HEAD_ROWS
-from nearkin.tables.labels import as_text, fold_name, words_of
+from nearkin.tables.labels import NO, YES, as_text, fold_name, words_of
 from nearkin.tables.numbers import could_be_numbers, is_blank
 from nearkin.tables.roles import ITEMS, PEOPLE, holds_times, is_place, recognized
 
@@ -15,6 +15,7 @@ NAMES = ["name", "id"]  # what a sheet may also call its people
 MARGINS = {"total", "sum", "average", "mean", "count"}  # rows and columns that sum up the others
 ONE_SCALE = 3  # no column of ratings reaches further than this times the usual one, or than
 SMALL = 10
+_MARKS = dict.fromkeys(YES, "1") | dict.fromkeys(NO, "0")
 
 
 def looks_wide(table: Table, user: str | None) -> bool:
@@ -43,7 +44,7 @@ def names_of_rows(table: Table) -> str | None:
     first, texts = table.frame.columns[0], [name for name in table.columns if is_numeric(table, name) is False]
     if usual := recognized(table, [*PEOPLE, *NAMES, *ITEMS], set(table.columns) - {first, *texts}):
         return usual
-    if texts := [name for name in texts if not holds_times(table, name)]:
+    if texts := [name for name in texts if not (holds_times(table, name) or holds_marks(table, name))]:
         return texts[0]
     if table.pandas_index is not None and list(table.pandas_index[:HEAD_ROWS]) != list(
         range(min(len(table), HEAD_ROWS))
@@ -65,11 +66,31 @@ def names_of_rows(table: Table) -> str | None:
 def rated_columns(table: Table, rows: str | None) -> list[str]:
     """Those that hold no times, no totals, and not only text. A word among numbers is a fault to report."""
     names = [name for name in table.columns if name != rows and fold_name(name) not in MARGINS]
+    if all(holds_marks(table, name) for name in names):
+        return names
     return [
         name
         for name in names
         if (is_numeric(table, name) is not False or _reach(table, name)) and not holds_times(table, name)
     ]
+
+
+def holds_marks(table: Table, name: str) -> bool:
+    """Such as `x`, or yes and no. They stand for 1 and 0 in a sheet that has nothing else."""
+    cells = table.columns[name].head(HEAD_ROWS)
+    return cells.dtype == pl.String and bool(_words(cells.filter(~is_blank(cells))).is_in(list(_MARKS)).all())
+
+
+def cells_of(table: Table, names: list[str]) -> list[pl.Series]:
+    """The rated columns, with marks as numbers."""
+    columns = table.frame[names].get_columns()
+    if all(holds_marks(table, name) for name in names):
+        return [_words(cells).replace_strict(_MARKS, default=cells) for cells in columns]
+    return [cells.cast(pl.Int8) if cells.dtype == pl.Boolean else cells for cells in columns]
+
+
+def _words(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars().str.to_lowercase()
 
 
 def is_numeric(table: Table, name: str) -> bool | None:
