@@ -1,5 +1,6 @@
 """Baskets as people have them."""
 
+import json
 from collections import Counter
 
 import baskets_oracle as oracle
@@ -270,3 +271,11 @@ def test_an_empty_first_line_above_single_items_is_no_basket(write):
 @pytest.mark.parametrize("content", [text(BASKETS), text(LINES, header="order,item\n")])
 def test_a_markdown_fence_is_no_basket(write, content):
     assert len(Baskets.read(write(f"```csv\n{content}```\n"))) == len(BASKETS)
+
+
+@pytest.mark.parametrize("written", [repr, json.dumps, ascii])
+def test_a_written_list_keeps_its_items_marks_and_accents(written):
+    items = ['12" plate', "child's 7\" bowl, red", 'tray 9"', "caf\xe9", "salt\\pepper", "'n'"]
+    items += ["\N{HOT BEVERAGE} \N{CROISSANT}"] * (written is not ascii)
+    baskets = Baskets.read({"items": [written(items), written(items[:2])]})
+    assert sorted(baskets.itemsets(1, max_length=1)["items"].explode()) == sorted(items)

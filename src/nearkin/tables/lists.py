@@ -1,5 +1,7 @@
 """Columns whose cells hold several values: real lists, or text as programs and people write one."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -11,6 +13,8 @@ from nearkin.tables.numbers import is_blank
 from nearkin.tables.table import Table
 
 SEPARATORS = "|", ";", ","
+_ITEM = r"""(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,\[\]{}][^,\[\]{}]*"""
+_ESCAPE = re.compile(r"""\\(['"\\/])|(?:\\u[0-9a-fA-F]{4}|\\x[0-9a-f]{2})+""")
 
 
 def as_lists(starts: Integers, items: pl.Series) -> pl.Series:
@@ -59,13 +63,25 @@ def read_lists(table: Table, name: str, separator: str | None) -> pl.Series:
         text = text.set(text.str.to_lowercase().is_in(blanks).fill_null(True), None)
         cell = pl.first()
         is_bracketed = cell.str.contains(r"(?s)^[\[{].*[\]}]$")  # as Python, NumPy and JSON write a list
-        items = cell.str.extract_all(r"""'[^']*'|"[^"]*"|[^\s,\[\]{}][^,\[\]{}]*""")
-        split = pl.when(is_bracketed).then(items.list.eval(pl.element().str.strip_chars("'\"")))
+        split = pl.when(is_bracketed).then(cell.str.extract_all(_ITEM).list.eval(_unquoting(text)))
         for mark in [separator] if separator else SEPARATORS:
             split = split.when(cell.str.contains(mark, literal=True)).then(cell.str.split(mark))  # type: ignore[assignment]
         lists = text.to_frame("cells").select(split.otherwise(cell.str.split("|"))).to_series()
     item = pl.element().cast(pl.String).str.strip_chars()
     return lists.list.eval(item.filter(item != ""))
+
+
+def _unquoting(text: pl.Series) -> pl.Expr:
+    """An item of a column's written lists, without its quotation marks and escapes."""
+
+    def unescaped(escape: re.Match[str]) -> str:
+        letters = escape[1] or escape[0].encode().decode("unicode_escape")
+        return letters.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # JSON writes an emoji as two
+
+    odd = text.filter(text.str.contains("\\", literal=True)).str.extract_all(_ITEM).explode().drop_nulls().unique()
+    item = pl.element()
+    spelled = item.replace({one: _ESCAPE.sub(unescaped, one) for one in odd}) if len(odd) else item
+    return pl.when(item.str.contains(r"""(?s)^['"].*['"]$""")).then(spelled.str.slice(1).str.head(-1)).otherwise(item)
 
 
 def read_number_lists(table: Table, name: str) -> pl.Series:
