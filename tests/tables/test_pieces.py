@@ -160,6 +160,23 @@ def test_a_part_with_other_columns_is_named_before_any_work(parts, customers):
         next(Opening(Reading()).pieces(parts))
 
 
+def test_parts_as_spark_writes_them_may_be_empty_or_lack_a_blank_key(write, tmp_path, monkeypatch):
+    monkeypatch.setattr("nearkin.tables.sources.HEAD_CELLS", 10)
+    write('{"a": 1, "b": 2, "c": 3}\n', "1.json"), write(gzip.compress(b""), "2.json.gz")
+    write('{"a": 4, "B": 5, "d": 6}\n' * 1000 + '{"a": 7, "e": 8}\n', "3.json")
+    frame = Opening(Reading()).table(tmp_path).frame.unique(maintain_order=True)
+    assert frame.to_dict(as_series=False) == {
+        "a": [1, 4, 7],
+        "b": [2, 5, None],
+        "c": [3, None, None],
+        "d": [None, 6, None],
+        "e": [None, None, 8],
+    }
+    write('{"a": 1, "written": "today"}\n', "4.json")
+    with pytest.raises(NearkinError, match=r'4.json has other columns .* lacks "b"'):
+        Opening(Reading()).table(tmp_path)
+
+
 def test_a_folder_of_other_things_is_not_replaced(parts, customers):
     with pytest.raises(NearkinError, match="would be lost"):
         write_table(customers, parts)

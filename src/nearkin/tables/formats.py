@@ -37,6 +37,12 @@ def name_of(path: str) -> str:
     return "standard input" if path == "-" else path
 
 
+def is_empty(path: str) -> bool:
+    """Also once it is unpacked."""
+    with _opened(path) as (stream, _):
+        return not stream.read(1)
+
+
 def rows_stated(path: str) -> int | None:
     """Of a Parquet file, which need not be read for that."""
     with _opened(path) as (stream, is_plain_file), _as_format(path, "Parquet"):
@@ -198,7 +204,7 @@ def _text_tables(texts: Iterator[tuple[str, bool]], name: str, reading: Reading,
                 frame = read(text.encode(), infer_schema_length=None)
             frame = frame.with_columns(pl.lit(None).alias(one) for one in names if one not in frame)
             names = frame.columns
-            yield Table(frame, name, reading)
+            yield Table(frame, name, reading, is_keyed=True)
     else:
         for frame, separator, has_header in read_delimited(texts, name, reading.separator, heading):
             yield Table(frame, name, replace(reading, separator=separator, header=has_header))

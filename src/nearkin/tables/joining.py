@@ -47,10 +47,16 @@ def _has_long_integers(cells: pl.Series) -> bool:
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """Frames with the first one's columns, end to end."""
+    """Frames end to end. A column that only some have is blank in the others."""
     if all(frame.schema == frames[0].schema for frame in frames):
         return pl.concat(frames, rechunk=len(frames[0]) < LONG_CHUNK)
-    return pl.DataFrame({name: join_all([frame.get_column(name) for frame in frames]) for name in frames[0].columns})
+    blanks = [pl.Series(dtype=pl.Null).clear(len(frame)) for frame in frames]
+    return pl.DataFrame(
+        {
+            name: join_all([one.get_column(name, default=blank) for one, blank in zip(frames, blanks, strict=True)])
+            for name in dict.fromkeys(name for frame in frames for name in frame.columns)
+        }
+    )
 
 
 def join_all(columns: Sequence[pl.Series]) -> pl.Series:

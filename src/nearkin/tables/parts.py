@@ -1,15 +1,19 @@
 """A table that lies in several files: those in a folder, or those that a pattern matches."""
 
 import glob
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
+from itertools import filterfalse
 from pathlib import Path
 from urllib.parse import unquote
 
 import polars as pl
 
 from nearkin.errors import NearkinError, notify, quote_some
+from nearkin.tables.formats import is_empty
 from nearkin.tables.labels import fold_name
 from nearkin.tables.table import Table
 
@@ -43,10 +47,8 @@ def find_parts(path: str) -> dict[str, dict[str, str | None]] | None:
         return None
     inside = {file for folder in filter(Path.is_dir, matches) for file in _files_in(folder)}
     others = {file for file in inside if not file.name.lower().removesuffix(".gz").endswith(ENDINGS)} - set(matches)
-    parts = sorted(
-        (str(file) for file in {*inside, *filter(Path.is_file, matches)} - others if file.stat().st_size),
-        key=_naturally,
-    )
+    files = map(str, {*inside, *filter(Path.is_file, matches)} - others)
+    parts = sorted(filterfalse(is_empty, files), key=_naturally)
     if not parts:
         raise NearkinError(f"There is no table in {path}. Its parts may end in {' '.join(ENDINGS)}, and then .gz.")
     if others:
@@ -70,17 +72,28 @@ def with_values(table: Table, values: dict[str, str | None]) -> Table:
     return replace(table, frame=table.frame.with_columns(constants)) if constants else table
 
 
-def check_columns(parts: Sequence[str], columns_of: Callable[[str], list[str]]) -> list[str]:
-    """The first part's columns, if all parts have them, in any order and spelling."""
-    headers = ([name for name in columns_of(part) if name != _PANDAS_INDEX] for part in parts)
-    first = next(headers)
-    for part, columns in zip(parts[1:], headers, strict=True):
-        if difference := _difference(first, columns):
-            raise NearkinError(f"{part} has other columns than {parts[0]}: {difference}. Mend it, or leave it out.")
-    return first
+def check_columns(parts: Sequence[str], head_of: Callable[[str], Table]) -> list[str]:
+    """The columns that all parts have, in any order and spelling. One in JSON need only have most of them."""
+    heads = {
+        part: ([name for name in head.frame.columns if name != _PANDAS_INDEX], head.is_keyed)
+        for part, head in zip(parts, map(head_of, parts), strict=True)
+    }
+    fullest = max(parts, key=lambda part: len(heads[part][0]) if heads[part][1] else math.inf)
+    columns, are_keyed = heads[fullest]
+    if are_keyed:
+        columns = reduce(_with_others, (own for own, _ in heads.values()), columns)
+    for part, (own, is_keyed) in heads.items():
+        shown = _with_others(own, columns) if is_keyed and 2 * len(own) > len(columns) else own
+        if difference := _difference(columns, shown):
+            other = fullest if part != fullest else "the other parts"
+            raise NearkinError(f"{part} has other columns than {other}: {difference}. Mend it, or leave it out.")
+    return columns
 
 
 def spelled_as(table: Table, columns: Sequence[str]) -> Table:
+    if table.is_keyed:
+        table = with_values(table, dict.fromkeys(columns))
+        columns = _with_others(columns, table.frame.columns)  # a key may first show far into a part
     if table.frame.columns == columns:
         return table
     own = {name: table.require(name, "The other parts have it.") for name in columns}
@@ -88,6 +101,11 @@ def spelled_as(table: Table, columns: Sequence[str]) -> Table:
     return replace(
         table, frame=pl.DataFrame({name: table.columns[theirs] for name, theirs in own.items()}), codes=codes
     )
+
+
+def _with_others(names: Sequence[str], others: Sequence[str]) -> list[str]:
+    known = set(map(fold_name, names))
+    return [*names, *(name for name in others if fold_name(name) not in known)]
 
 
 def _difference(first: Sequence[str], other: Sequence[str]) -> str:

@@ -122,7 +122,7 @@ class Opening:
         if len(parts) == 1:
             return list(parts.values())
         with gathering_notices():  # they come again when the part is read
-            columns = check_columns(list(parts), lambda path: next(parts[path].pieces(HEAD_CELLS)).frame.columns)
+            columns = check_columns(list(parts), lambda path: next(parts[path].pieces(HEAD_CELLS)))
         settled = dict[tuple[str, str], object]()
         return [replace(part, columns=columns, settled=settled) for part in parts.values()]
 

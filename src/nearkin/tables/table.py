@@ -41,6 +41,7 @@ class Table:
     reading: Reading
     pandas_index: Any = None
     codes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column, the numbers behind its labels
+    is_keyed: bool = False  # as JSON is, where a column that is all blank may be left out
     first_row: int = 0  # in a longer table, of which this is a piece
     settled: dict[tuple[str, str], object] | None = None  # by column and option, for all pieces of one table
     _clues: dict[Any, Any] = field(default_factory=dict)
