@@ -126,7 +126,7 @@ def test_the_order_of_lines_repeats_and_threads_change_nothing(made_up, monkeypa
     )
 
 
-@pytest.mark.filterwarnings("ignore:Left out")
+@pytest.mark.filterwarnings("ignore:Left out", "ignore:.*count as two items")
 @pytest.mark.parametrize(
     "name", ["groceries", "retail", "T10I4D100K", "bms_webview2", "online_retail", "mushroom", "chess"]
 )

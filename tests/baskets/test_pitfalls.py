@@ -95,6 +95,7 @@ def test_returns_and_blanks_are_left_out_and_counted_and_a_repeat_counts_once(wr
     assert baskets.summary().figures == {"orders": 2, "items": 2, "items_per_order": 1.5, "order_value": 9.5}
 
 
+@pytest.mark.filterwarnings("ignore:.*count as two items")
 def test_online_retail_works_uncleaned(real_table):
     with pytest.warns(NearkinWarning, match="10,624 lines with a quantity of zero or less"):
         baskets = Baskets.read(

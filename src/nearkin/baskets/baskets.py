@@ -25,6 +25,7 @@ from nearkin.files import PathLike
 from nearkin.notices import Notices
 from nearkin.reports import Report
 from nearkin.tables import Reading, ReadingOptions, Result, Source
+from nearkin.tables.ids import question_spellings
 from nearkin.tables.table import Column
 from nearkin.tables.writing import Sink, write_table
 
@@ -79,6 +80,7 @@ class Baskets:
         shape = Form(form, tuple(listed(order)), item, customer, time, quantity, price, (*traits, *levels))
         source = shape.open(table, how)
         store = Store.read(source, completed(shape, source), traits, groups, by == "customer")
+        question_spellings(store.orders.items, source.name)
         if store.form.kind == "lists" and source.reading.header is False:
             question_first_row(store.orders, source.name)
         return cls(store, is_pandas=source.pandas_index is not None)

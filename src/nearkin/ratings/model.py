@@ -17,7 +17,7 @@ from nearkin.ratings.method import Method, Seating, links_table, stored_lists
 from nearkin.ratings.names import Names
 from nearkin.ratings.scale import Scale
 from nearkin.ratings.textbook import Formula, Textbook
-from nearkin.tables.ids import UNKNOWN, Ids
+from nearkin.tables.ids import UNKNOWN, Ids, question_spellings
 from nearkin.threads import one_blas_thread
 
 
@@ -124,6 +124,7 @@ class Model:
 
 def first_ledger(rows: Rows, is_rated: bool) -> Ledger:
     ledger = Ledger.of(*rows.numbered())
+    question_spellings(ledger.items, rows.source)
     if is_rated and (repeats := len(rows.people) - len(ledger)):
         notify(f"Left out {counted(repeats, 'rating')} of {rows.source} that the same person later gave anew.")
     return ledger

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.arrays import Numbers
-from nearkin.errors import NearkinError, quote
+from nearkin.errors import NearkinError, notify, quote
 from nearkin.tables.joining import join, plain
 from nearkin.tables.labels import FEW_CELLS, as_text
 from nearkin.tables.table import Table
@@ -131,6 +131,20 @@ def number_runs(cells: pl.Series) -> tuple[Numbers, int]:
         return runs, len(keys)
     distinct, numbers = _distinct(keys)
     return numbers[runs], len(distinct)
+
+
+def question_spellings(items: Ids, source: str | None) -> None:
+    """Codes that differ only in case may be two things, and names that do are one. Only the user knows which."""
+    if items.values.dtype != pl.String:
+        return
+    keys = items.values.str.to_lowercase().str.replace_all(r"\s\s+|[^\S ]", " ").str.strip_suffix(".")
+    if spare := len(keys) - keys.n_unique():
+        first, second = items.values.filter(keys == keys.filter(keys.is_duplicated())[0]).head(2)
+        others = f", like {spare - 1:,} more" * (spare > 1)
+        notify(
+            f"In {source}, {quote(first)} and {quote(second)} count as two items{others}. They differ only in letter "
+            "case, spaces or a final period. If they are one, spell them alike."
+        )
 
 
 def is_each_once(cells: pl.Series) -> bool:
