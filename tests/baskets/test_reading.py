@@ -97,6 +97,7 @@ def test_numbers_between_spaces_are_baskets(write, rows, end):
     assert found_in(Baskets.read(write(text(rows, " ").replace("\n", end)))) == (len(rows), expected)
 
 
+@pytest.mark.filterwarnings("ignore:.*count as two items")
 def test_items_are_only_trimmed_and_keep_their_type():
     assert Baskets.read([["a ", "A", "007", "7", "NA"]]).itemsets(max_length=1)["items"].explode().sort().to_list() == [
         "007",
@@ -275,7 +276,13 @@ def test_a_markdown_fence_is_no_basket(write, content):
 
 @pytest.mark.parametrize("written", [repr, json.dumps, ascii])
 def test_a_written_list_keeps_its_items_marks_and_accents(written):
-    items = ['12" plate', "child's 7\" bowl, red", 'tray 9"', "caf\xe9", "salt\\pepper", "'n'"]
-    items += ["\N{HOT BEVERAGE} \N{CROISSANT}"] * (written is not ascii)
+    items = ['12" plate', "child's 7\" bowl, red", 'tray 9"', "caf\xe9", "salt\\pepper", "'n'", "\N{CROISSANT}"]
     baskets = Baskets.read({"items": [written(items), written(items[:2])]})
     assert sorted(baskets.itemsets(1, max_length=1)["items"].explode()) == sorted(items)
+
+
+@pytest.mark.parametrize("other", ["Whole Milk", "whole\N{NO-BREAK SPACE}milk", "whole  milk", "whole milk."])
+def test_items_that_look_alike_stay_apart_with_a_note(other):
+    with pytest.warns(match="count as two items. They differ only"):
+        baskets = Baskets.read([["whole milk", "tea"], [other, "tea"]])
+    assert baskets.itemsets(2).rows() == [(["tea"], 2, 1)]

@@ -138,6 +138,7 @@ def test_a_blank_rating_is_none_and_a_mark_for_one_spares_the_ids(write):
     assert held(tastes) == sorted([*ROWS, ("99", "99", 3)])
 
 
+@pytest.mark.filterwarnings("ignore:.*count as two items")
 def test_ids_come_back_as_given():
     ids = ["007", "7", "NA", "Ann", "ann", "=1+1", "9223372036854775809"]
     tastes = Recommender.learn({"user": ids * 2, "item": ["a"] * 7 + ids})
@@ -248,3 +249,22 @@ def test_a_sheet_of_marks_is_read_as_one_of_ones(write, people, yes, no, zero):
     plain = Recommender.learn(write(sheet.format(*people, y=1, n=zero), "ones.csv"))
     assert marked.ratings().equals(plain.ratings())
     assert len(marked.ratings()) == (9 if no else 6)
+
+
+def test_items_that_look_alike_are_named():
+    with pytest.warns(match='"Up" and "up" count as two items, like 1 more'):
+        Recommender.learn({"user": [1, 2, 3, 3], "item": ["Up", "up", "Wall-E", "Wall-e"], "rating": [1, 2, 3, 4]})
+
+
+def test_marks_count_only_in_a_sheet_that_was_learned_as_one_of_marks(write):
+    sheet = "name,A,B,C,D\nann,x,,x,\nbob,,x,x,\ncy,x,x,skip,\n"
+    marked = Recommender.learn(pd.read_csv(write(sheet)), missing="skip")
+    marked.add({"name": ["di"], "A": ["x"], "B": [None], "C": [1]})
+    assert sorted(marked.ratings("di")["item"]) == ["A", "C"]
+    with pytest.raises(NearkinError, match='"skip", which is no number'):
+        Recommender.learn(write(sheet))
+    starred = Recommender.learn(write("name,A,B,C\nX,5,3,1\nY,4,,2\nN,1,2,5\n"))
+    with pytest.warns(match='Left out "A"'):
+        starred.add(write("name,A,B,C\nY,x,,1\n"))
+    assert sorted(starred.ratings("Y").select("item", "rating").rows()) == [("A", 4), ("C", 1)]
+    assert len(Recommender.learn(write("name,A,B,C\nann,1,x,0\nbob,x,1,1\ncy,0,1,x\n"), missing="x").ratings()) == 6

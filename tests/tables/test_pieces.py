@@ -164,7 +164,9 @@ def test_parts_as_spark_writes_them_may_be_empty_or_lack_a_blank_key(write, tmp_
     monkeypatch.setattr("nearkin.tables.sources.HEAD_CELLS", 10)
     write('{"a": 1, "b": 2, "c": 3}\n', "1.json"), write(gzip.compress(b""), "2.json.gz")
     write('{"a": 4, "B": 5, "d": 6}\n' * 1000 + '{"a": 7, "e": 8}\n', "3.json")
-    frame = Opening(Reading()).table(tmp_path).frame.unique(maintain_order=True)
+    write("[]\n", "3b.json")
+    with pytest.warns(match=r'such as .*1.json, leave out "c", "d"'):
+        frame = Opening(Reading()).table(tmp_path).frame.unique(maintain_order=True)
     assert frame.to_dict(as_series=False) == {
         "a": [1, 4, 7],
         "b": [2, 5, None],
@@ -175,6 +177,15 @@ def test_parts_as_spark_writes_them_may_be_empty_or_lack_a_blank_key(write, tmp_
     write('{"a": 1, "written": "today"}\n', "4.json")
     with pytest.raises(NearkinError, match=r'4.json has other columns .* lacks "b"'):
         Opening(Reading()).table(tmp_path)
+
+
+def test_a_key_that_the_first_part_lacks_keeps_its_type(write, tmp_path):
+    write('{"a": 1, "b": 2, "c": 3}\n', "1.json"), write('{"a": 4, "b": 5, "c": 6, "tags": ["x"], "n": 7}\n', "2.json")
+    with pytest.warns(match="leave out"):
+        write_table((piece.frame for piece in Opening(Reading()).pieces(tmp_path / "*.json")), tmp_path / "out.parquet")
+    assert pl.read_parquet(tmp_path / "out.parquet").select("tags", "n").rows() == [(None, None), (["x"], 7)]
+    with pytest.raises(NearkinError, match="of type String at first, and then List"):
+        write_table([pl.DataFrame({"tags": [None]}), pl.DataFrame({"tags": [["x"]]})], tmp_path / "out.parquet")
 
 
 def test_a_folder_of_other_things_is_not_replaced(parts, customers):

@@ -12,7 +12,7 @@ from nearkin.ratings.layout import Layout
 from nearkin.ratings.ledger import Ledger
 from nearkin.ratings.opinions import Opinions
 from nearkin.ratings.scale import MARKS_FOR_NONE
-from nearkin.ratings.sheets import MARGINS, cells_of, rated_columns
+from nearkin.ratings.sheets import MARGINS, marks_as_numbers, rated_columns
 from nearkin.tables import Reading, Table
 from nearkin.tables.headers import FEW_COLUMNS
 from nearkin.tables.ids import UNKNOWN, Ids, as_ids, id_column
@@ -100,12 +100,13 @@ class Rows:
     def _read_sheet(cls, table: Table, layout: Layout) -> Self:
         """The cells are stacked into one column, so that one spelling of numbers holds for them all."""
         titles = str(layout.user or layout.item) if layout.user or layout.item else None
-        names = rated_columns(table, titles)
+        names = rated_columns(table, titles, is_marked=layout.is_marked)
         if not names:
             raise NearkinError(f"{table.name} has no column of numbers to take for ratings.")
         if others := [name for name in table.columns if name not in {titles, *names}]:
             notify(f"Left out {quote_some(others)} of {table.name}, as text, times or totals.")
-        columns = cells_of(table, names)
+        columns = [marks_as_numbers(table, name) if layout.is_marked else table.columns[name] for name in names]
+        columns = [cells.cast(pl.Int8) if cells.dtype == pl.Boolean else cells for cells in columns]
         is_text = any(cells.dtype == pl.String for cells in columns)
         columns = [as_text(cells) if is_text else cells.cast(pl.Float64) for cells in columns]
         if titles is None and _counts_the_others(table, columns):

@@ -4,7 +4,7 @@ from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 from nearkin.errors import NearkinError, notify, quote, quote_some
-from nearkin.ratings.sheets import NAMES, RATINGS, is_numeric, looks_wide, names_of_rows
+from nearkin.ratings.sheets import NAMES, RATINGS, has_marks, is_numeric, looks_wide, names_of_rows
 from nearkin.tables import Opening, Reading, Table
 from nearkin.tables.ids import UNKNOWN, Ids, as_ids, id_column, is_each_once
 from nearkin.tables.labels import fold_name, words_of
@@ -25,6 +25,7 @@ class Layout:
     time: Column = None
     wide: bool | None = None
     is_in_order: bool = False  # user, item and rating came first, as a table without a header is taken to have them
+    is_marked: bool = False  # a wide sheet has x, or yes and no, for 1 and 0
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -53,7 +54,7 @@ class Layout:
             raise NearkinError(f"{table.name} has one column, and ratings need two or more. Is --separator right?")
         may_be_wide = self.wide is None and not (self.item or self.rating or self.time)
         if self.wide or (may_be_wide and looks_wide(table, named(table, self.user) if self.user else None)):
-            return self._as_wide(table)
+            return replace(self._as_wide(table), is_marked=has_marks(table))
         # One who names the user and the item names the rating too, if there is one.
         found = (replace(self, rating=self.rating or False) if self.user and self.item else self)._found(table)
         unused = [name for name in table.columns if name not in found.columns and is_numeric(table, name)]
@@ -76,9 +77,9 @@ class Layout:
             wide = Layout(kept[0])._as_wide(table)
             if not wide.user and (self.user or table.pandas_index is None):
                 raise NearkinError(f"{table.name} does not say whose ratings each row has. Give it a column of ids.")
-            return wide
+            return replace(wide, is_marked=self.is_marked)
         if rated and self.wide and kept[1]:
-            return Layout(item=kept[1], wide=True)
+            return Layout(item=kept[1], wide=True, is_marked=self.is_marked)
         found = Layout(*kept[: 1 if self.wide else 4])._found(table, "Name them as in the table that was learned.")
         if rated and not found.rating:
             table.require(str(self.rating or "rating"), "The ratings are needed here.")

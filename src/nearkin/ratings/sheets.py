@@ -30,6 +30,8 @@ def looks_wide(table: Table, user: str | None) -> bool:
         recognized(table, ITEMS, [rows]) and table.frame.width <= 2 * FEW_COLUMNS
     ):
         return False
+    if has_marks(table):
+        return len(rated_columns(table, rows, is_marked=True)) == len(_across(table, rows))
     columns = rated_columns(table, rows)
     if len(columns) < 2 or 2 * len(columns) < table.frame.width:
         return False
@@ -44,7 +46,9 @@ def names_of_rows(table: Table) -> str | None:
     first, texts = table.frame.columns[0], [name for name in table.columns if is_numeric(table, name) is False]
     if usual := recognized(table, [*PEOPLE, *NAMES, *ITEMS], set(table.columns) - {first, *texts}):
         return usual
-    if texts := [name for name in texts if not (holds_times(table, name) or holds_marks(table, name))]:
+    if has_marks(table):
+        texts = [name for name in texts if not _holds_marks(table, name)]
+    if texts := [name for name in texts if not holds_times(table, name)]:
         return texts[0]
     if table.pandas_index is not None and list(table.pandas_index[:HEAD_ROWS]) != list(
         range(min(len(table), HEAD_ROWS))
@@ -63,11 +67,11 @@ def names_of_rows(table: Table) -> str | None:
     )
 
 
-def rated_columns(table: Table, rows: str | None) -> list[str]:
+def rated_columns(table: Table, rows: str | None, *, is_marked: bool = False) -> list[str]:
     """Those that hold no times, no totals, and not only text. A word among numbers is a fault to report."""
-    names = [name for name in table.columns if name != rows and fold_name(name) not in MARGINS]
-    if all(holds_marks(table, name) for name in names):
-        return names
+    names = _across(table, rows)
+    if is_marked:
+        return [name for name in names if _holds_marks(table, name)]
     return [
         name
         for name in names
@@ -75,22 +79,34 @@ def rated_columns(table: Table, rows: str | None) -> list[str]:
     ]
 
 
-def holds_marks(table: Table, name: str) -> bool:
-    """Such as `x`, or yes and no. They stand for 1 and 0 in a sheet that has nothing else."""
-    cells = table.columns[name].head(HEAD_ROWS)
-    return cells.dtype == pl.String and bool(_words(cells.filter(~is_blank(cells))).is_in(list(_MARKS)).all())
+def has_marks(table: Table) -> bool:
+    """Whether more columns hold such as `x`, or yes and no, than hold numbers."""
+    texts = [name for name in table.columns if is_numeric(table, name) is False]
+    if (marked := sum(_holds_marks(table, name) for name in texts)) < 2:
+        return False
+    return marked > sum(bool(len(_first_words(table, name))) for name in table.columns if name not in texts)
 
 
-def cells_of(table: Table, names: list[str]) -> list[pl.Series]:
-    """The rated columns, with marks as numbers."""
-    columns = table.frame[names].get_columns()
-    if all(holds_marks(table, name) for name in names):
-        return [_words(cells).replace_strict(_MARKS, default=cells) for cells in columns]
-    return [cells.cast(pl.Int8) if cells.dtype == pl.Boolean else cells for cells in columns]
+def marks_as_numbers(table: Table, name: str) -> pl.Series:
+    text = table.text(name)
+    return text.str.strip_chars().str.to_lowercase().replace_strict(_MARKS, default=text)
 
 
-def _words(cells: pl.Series) -> pl.Series:
-    return cells.str.strip_chars().str.to_lowercase()
+def _across(table: Table, rows: str | None) -> list[str]:
+    return [name for name in table.columns if name != rows and fold_name(name) not in MARGINS]
+
+
+def _holds_marks(table: Table, name: str) -> bool:
+    """In most of its first cells that are not blank."""
+    words = _first_words(table, name)
+    return 2 * words.is_in(list(_MARKS)).sum() >= len(words)
+
+
+def _first_words(table: Table, name: str) -> pl.Series:
+    if (kind := table.columns[name].dtype).is_nested() or kind in (pl.Object, pl.Binary):
+        return pl.Series(["[]"])
+    text = table.text(name).head(HEAD_ROWS)
+    return text.filter(~is_blank(text)).str.strip_chars().str.to_lowercase()
 
 
 def is_numeric(table: Table, name: str) -> bool | None:

@@ -38,9 +38,9 @@ def name_of(path: str) -> str:
 
 
 def is_empty(path: str) -> bool:
-    """Also once it is unpacked."""
+    """Once it is unpacked, and but for spaces or JSON's empty array."""
     with _opened(path) as (stream, _):
-        return not stream.read(1)
+        return stream.read(SHORTEST_PIECE).strip() in (b"", b"[]") and not stream.read(1)
 
 
 def rows_stated(path: str) -> int | None:

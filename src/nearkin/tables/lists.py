@@ -14,7 +14,7 @@ from nearkin.tables.table import Table
 
 SEPARATORS = "|", ";", ","
 _ITEM = r"""(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,\[\]{}][^,\[\]{}]*"""
-_ESCAPE = re.compile(r"""\\(['"\\/])|(?:\\u[0-9a-fA-F]{4}|\\x[0-9a-f]{2})+""")
+_ESCAPE = re.compile(r"""\\(['"\\/])|(?:\\u[0-9a-fA-F]{4}|\\x[0-9a-f]{2}|\\U000[0-9a-f]{5})+""")
 
 
 def as_lists(starts: Integers, items: pl.Series) -> pl.Series:
@@ -81,7 +81,8 @@ def _unquoting(text: pl.Series) -> pl.Expr:
     odd = text.filter(text.str.contains("\\", literal=True)).str.extract_all(_ITEM).explode().drop_nulls().unique()
     item = pl.element()
     spelled = item.replace({one: _ESCAPE.sub(unescaped, one) for one in odd}) if len(odd) else item
-    return pl.when(item.str.contains(r"""(?s)^['"].*['"]$""")).then(spelled.str.slice(1).str.head(-1)).otherwise(item)
+    is_quoted = item.str.contains(r"""(?s)^['"].*['"]$""")
+    return pl.when(is_quoted).then(spelled.str.slice(1).str.head(-1)).otherwise(item.str.strip_chars("'\""))
 
 
 def read_number_lists(table: Table, name: str) -> pl.Series:

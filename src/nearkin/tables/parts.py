@@ -3,11 +3,11 @@
 import glob
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
 from itertools import filterfalse
 from pathlib import Path
+from typing import NamedTuple, Self
 from urllib.parse import unquote
 
 import polars as pl
@@ -67,33 +67,59 @@ def _counts(name: str) -> bool:
     return not name.startswith((".", "_")) or (name.startswith("_") and "=" in name)
 
 
+class Head(NamedTuple):
+    """What the start of a part shows."""
+
+    columns: dict[str, pl.DataType]
+    is_keyed: bool
+    from_folders: int  # so many of the columns
+
+    @classmethod
+    def of(cls, table: Table, values: dict[str, str | None]) -> Self:
+        columns = {name: kind for name, kind in table.frame.schema.items() if name != _PANDAS_INDEX}
+        return cls(columns, table.is_keyed, len(values))
+
+    def may_stand_for(self, columns: Collection[str]) -> bool:
+        """JSON leaves out what is blank. With half the keys missing, it is rather another table."""
+        return self.is_keyed and 2 * (len(self.columns) - self.from_folders) > len(columns) - self.from_folders
+
+
 def with_values(table: Table, values: dict[str, str | None]) -> Table:
-    constants = [pl.lit(value, pl.String).alias(name) for name, value in values.items() if table.find(name) is None]
-    return replace(table, frame=table.frame.with_columns(constants)) if constants else table
+    return _with_constants(table, {name: pl.lit(value, pl.String) for name, value in values.items()})
 
 
-def check_columns(parts: Sequence[str], head_of: Callable[[str], Table]) -> list[str]:
+def _with_constants(table: Table, constants: dict[str, pl.Expr]) -> Table:
+    lacking = [value.alias(name) for name, value in constants.items() if table.find(name) is None]
+    return replace(table, frame=table.frame.with_columns(lacking)) if lacking else table
+
+
+def check_columns(heads: dict[str, Head]) -> dict[str, pl.DataType]:
     """The columns that all parts have, in any order and spelling. One in JSON need only have most of them."""
-    heads = {
-        part: ([name for name in head.frame.columns if name != _PANDAS_INDEX], head.is_keyed)
-        for part, head in zip(parts, map(head_of, parts), strict=True)
-    }
-    fullest = max(parts, key=lambda part: len(heads[part][0]) if heads[part][1] else math.inf)
-    columns, are_keyed = heads[fullest]
-    if are_keyed:
-        columns = reduce(_with_others, (own for own, _ in heads.values()), columns)
-    for part, (own, is_keyed) in heads.items():
-        shown = _with_others(own, columns) if is_keyed and 2 * len(own) > len(columns) else own
-        if difference := _difference(columns, shown):
+    fullest = max(heads, key=lambda part: len(heads[part].columns) if heads[part].is_keyed else math.inf)
+    columns = dict(heads[fullest].columns)
+    for head in heads.values() if heads[fullest].is_keyed else ():
+        columns |= {name: head.columns[name] for name in _lacking(head.columns, columns)}
+    blank = dict[str, str]()
+    for part, head in heads.items():
+        lacked, further = _lacking(columns, head.columns), _lacking(head.columns, columns)
+        if further or (lacked and not head.may_stand_for(columns)):
+            sides = {"it lacks": lacked, "it also has": further}
+            difference = ", and ".join(f"{how} {quote_some(names)}" for how, names in sides.items() if names)
             other = fullest if part != fullest else "the other parts"
             raise NearkinError(f"{part} has other columns than {other}: {difference}. Mend it, or leave it out.")
+        blank = dict.fromkeys(lacked, part) | blank
+    if blank:
+        notify(
+            f"Some parts, such as {min(blank.values())}, leave out {quote_some(sorted(blank))}. Those cells are blank."
+        )
     return columns
 
 
-def spelled_as(table: Table, columns: Sequence[str]) -> Table:
+def spelled_as(table: Table, kinds: dict[str, pl.DataType]) -> Table:
+    columns = list(kinds)
     if table.is_keyed:
-        table = with_values(table, dict.fromkeys(columns))
-        columns = _with_others(columns, table.frame.columns)  # a key may first show far into a part
+        table = _with_constants(table, {name: pl.lit(None, kind) for name, kind in kinds.items()})
+        columns += _lacking(table.frame.columns, columns)  # a key may first show far into a part
     if table.frame.columns == columns:
         return table
     own = {name: table.require(name, "The other parts have it.") for name in columns}
@@ -103,19 +129,9 @@ def spelled_as(table: Table, columns: Sequence[str]) -> Table:
     )
 
 
-def _with_others(names: Sequence[str], others: Sequence[str]) -> list[str]:
-    known = set(map(fold_name, names))
-    return [*names, *(name for name in others if fold_name(name) not in known)]
-
-
-def _difference(first: Sequence[str], other: Sequence[str]) -> str:
-    sides = ("it lacks", first, other), ("it also has", other, first)
-    odd = {
-        how: [name for name in these if fold_name(name) not in set(map(fold_name, those))]
-        for how, these, those in sides
-        if these != those
-    }
-    return ", and ".join(f"{how} {quote_some(names)}" for how, names in odd.items() if names)
+def _lacking(names: Iterable[str], among: Iterable[str]) -> list[str]:
+    known = set(map(fold_name, among))
+    return [name for name in names if fold_name(name) not in known]
 
 
 def _naturally(path: str) -> list[str]:

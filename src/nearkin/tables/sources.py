@@ -16,7 +16,7 @@ from nearkin.tables import formats
 from nearkin.tables.grid import check_distinct
 from nearkin.tables.headers import Heading
 from nearkin.tables.joining import stacked
-from nearkin.tables.parts import check_columns, find_parts, spelled_as, with_values
+from nearkin.tables.parts import Head, check_columns, find_parts, spelled_as, with_values
 from nearkin.tables.reading import Reading
 from nearkin.tables.table import Table
 
@@ -36,7 +36,7 @@ class Part:
     reading: Reading
     heading: Heading
     values: dict[str, str | None] = field(default_factory=dict)  # from the names of its folders
-    columns: list[str] | None = None  # as the first part has them
+    columns: dict[str, pl.DataType] | None = None  # that all parts must have
     settled: dict[tuple[str, str], object] = field(default_factory=dict)  # of the spelling, by all parts of a table
 
     @property
@@ -122,7 +122,8 @@ class Opening:
         if len(parts) == 1:
             return list(parts.values())
         with gathering_notices():  # they come again when the part is read
-            columns = check_columns(list(parts), lambda path: next(parts[path].pieces(HEAD_CELLS)))
+            heads = {path: Head.of(next(part.pieces(HEAD_CELLS)), part.values) for path, part in parts.items()}
+        columns = check_columns(heads)
         settled = dict[tuple[str, str], object]()
         return [replace(part, columns=columns, settled=settled) for part in parts.values()]
 

@@ -115,13 +115,16 @@ def _alike(frames: Frames) -> Iterator[pl.DataFrame]:
 
 
 def _fitted(cells: pl.Series, kind: pl.DataType) -> pl.Series:
-    fitted = as_text(cells) if kind == pl.String else cells.cast(kind, strict=False)
-    if not as_text(fitted).equals(as_text(cells)):
-        raise NearkinError(
-            f"Column {quote(cells.name)} is of type {kind} at first, and then {cells.dtype}. "
-            "Give it one type, or write a .csv file."
-        )
-    return fitted
+    if not cells.count():
+        return pl.Series(cells.name, dtype=kind).clear(len(cells))
+    if not (kind.is_nested() or cells.dtype.is_nested()):
+        fitted = as_text(cells) if kind == pl.String else cells.cast(kind, strict=False)
+        if as_text(fitted).equals(as_text(cells)):
+            return fitted
+    raise NearkinError(
+        f"Column {quote(cells.name)} is of type {kind} at first, and then {cells.dtype}. "
+        "Give it one type, or write a .csv file."
+    )
 
 
 def make_alike(folder: Path) -> None:
