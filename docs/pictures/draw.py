@@ -58,7 +58,7 @@ def tree():
     random, query = np.random.default_rng(3), np.array([0.6, 0.3])
     points = random.normal(size=(1500, 2)) * [1, 0.5] + random.choice([-1.3, 1.3], (1500, 1)) * [1, 0.4]
     layout = Layout.of(Terms.of([Term(), Term()]), points)
-    parts, distances = Partition.of(layout, layout.place(points)[0]), np.abs(points - query).sum(axis=1)
+    parts, distances = Partition.of(layout, layout.place(points)), np.abs(points - query).sum(axis=1)
     leaves, reach = np.split(points[parts.order], parts.edges()[1:-1]), np.sort(distances)[9]
     low, high = (np.array([end(leaf, axis=0) for leaf in leaves]) for end in (np.min, np.max))
     is_read = np.abs(query.clip(low, high) - query).sum(axis=1) <= reach

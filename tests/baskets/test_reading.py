@@ -286,3 +286,8 @@ def test_items_that_look_alike_stay_apart_with_a_note(other):
     with pytest.warns(match="count as two items. They differ only"):
         baskets = Baskets.read([["whole milk", "tea"], [other, "tea"]])
     assert baskets.itemsets(2).rows() == [(["tea"], 2, 1)]
+
+
+def test_a_padded_basket_of_one_word_is_no_header_of_numbered_items(write):
+    baskets = Baskets.read(write("rye bread||||\n9|305|41|12|7\n305||||\n7|12|||\n12|305|41|9|\n"))
+    assert dict(baskets.items().rows()) == {"rye bread": 1, "9": 2, "305": 3, "41": 2, "12": 3, "7": 2}

@@ -103,9 +103,11 @@ def shows_header(top: Row, below: Sequence[Row], heading: Heading) -> bool | Non
         item_places(top) and not recurs
     ):
         return True
-    is_short = any(column and not cell for cell, column in zip(cells[1:], columns[1:], strict=True))
+    unnamed = sum(bool(column) and not cell for cell, column in zip(cells[1:], columns[1:], strict=True))
+    if heading.is_ragged is not False and unnamed > len(filled(cells)):  # a short list that a spreadsheet has padded
+        return False
     # Further down, as an item. A number may recur by chance, unless the row is also too short to be a header.
-    is_bought = (recurs and is_short) or not is_all_figures([one for one in recurring if fold(one) not in YES | NO])
+    is_bought = (recurs and unnamed > 0) or not is_all_figures([one for one in recurring if fold(one) not in YES | NO])
     if is_bought and heading.is_ragged is not False and 2 * sum(map(_are_flags, columns)) <= len(columns):
         return False
     counted = cells[not cells[0] :]  # as pandas names columns that have no names, after a corner above its index
