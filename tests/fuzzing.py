@@ -143,7 +143,11 @@ def basket_lines(chance, folder):
     expected = {name: times for name in names if (times := sum(name in basket for basket in baskets))}
     assert dict(Baskets.read(path, form="lists", header=False).items().rows()) == expected, text
     with suppress(NearkinError):
-        assert dict(Baskets.read(path).items().rows()) == expected, text
+        guessed = Baskets.read(path)
+        # A lone word on top, which is never seen again, may well be a column's name. The reading must then say so.
+        if len(baskets[0]) == expected[top := baskets[0][0]] == 1 and f'"{top}" as item' in str(guessed):
+            del expected[top]
+        assert dict(guessed.items().rows()) == expected, text
     path.write_text(damaged(chance, text), "utf-8")
     with suppress(NearkinError):
         Baskets.read(path).itemsets(top=3)
