@@ -11,7 +11,7 @@ from benchmarks.data import MOST_TRAINING_ROWS, index, left_out, split
 from benchmarks.measure import duration, geometric_mean, heading, row, timed, verdict
 
 SCRIPT = Path(__file__).with_name("peer_script.py")
-RUNS = 3
+RUNS = 7
 
 
 def in_turns(*commands):

@@ -107,9 +107,9 @@ def _entries_of(rules: Sequence[Rule], coordinates: Floats, first_slot: int) -> 
 @step
 def _split(position: float) -> tuple[np.uint64, np.uint64, float, float]:
     """The two slots at a position, and its share in each."""
-    low = np.uint64(max(position, 0.0))
+    low = np.int64(max(position, 0.0))  # most processors have no instruction between floats and unsigned numbers
     share = max(position, 0.0) - float(low)
-    return low, low + np.uint64(share > 0), (1 - share) * (position >= 0), share
+    return np.uint64(low), np.uint64(low + (share > 0)), (1 - share) * (position >= 0), share
 
 
 @step

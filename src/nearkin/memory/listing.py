@@ -8,7 +8,7 @@ from nearkin.arrays import Floats, Integers, starts_of
 from nearkin.compiled import kernel
 from nearkin.memory.cases import Own, Roster
 from nearkin.search import TIE, Nearest
-from nearkin.search.sorting import PADDING, sort_into
+from nearkin.search.sorting import sort_into
 
 
 class Listing(NamedTuple):
@@ -29,7 +29,7 @@ def list_rows(nearest: Nearest, roster: Roster, own: Own, most: int) -> Listing:
     room = int(np.minimum(nearest.rows, most).sum())
     rows, entries = np.empty((2, room), np.int64)
     listing = Listing(np.empty(len(nearest.queries), np.int64), rows, entries)
-    lines = _list(nearest, roster, own, most, listing, np.empty((2, room), np.int64), np.empty((2, room + PADDING)))
+    lines = _list(nearest, roster, own, most, listing, np.empty((2, room), np.int64), np.empty((2, room)))
     return Listing(listing.sizes, rows[:lines], entries[:lines])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from nearkin.arrays import Flags, Floats, Integers, owners_of, starts_of
 from nearkin.compiled import kernel
 from nearkin.search.points import Points
-from nearkin.search.sorting import PADDING, sort_into
+from nearkin.search.sorting import sort_into
 from nearkin.search.terms import Differences, Guard, Terms, total_between
 
 TIE = 1e-9  # totals that differ by less than this share are equal: the rest is rounding
@@ -57,11 +57,9 @@ def settle(
 ) -> Nearest:
     """Measure and sort the shortlists of the queries `asked`. Every row has a whole place, until `first`."""
     in_order, rows = np.empty((2, len(shortlisted)), np.int64)
-    totals, unsorted = np.empty(len(shortlisted)), np.zeros(len(shortlisted) + PADDING)
+    totals, unsorted = np.empty(len(shortlisted)), np.zeros(len(shortlisted))
     for column in terms.measures:
-        unsorted[:-PADDING] += terms.measured(
-            column, queries, asked[owners_of(starts)], points.coordinates, shortlisted
-        )
+        unsorted += terms.measured(column, queries, asked[owners_of(starts)], points.coordinates, shortlisted)
     nearest = Nearest(asked, starts, in_order, totals, rows, np.ones(len(shortlisted)))
     _measure(terms.differences, points.coordinates, points.sizes, queries, left_out, shortlisted, unsorted, nearest)
     return nearest
@@ -122,7 +120,7 @@ def _measure(
     for number, query in enumerate(nearest.queries):
         for entry in range(nearest.starts[number], nearest.starts[number + 1]):
             unsorted[entry] += total_between(terms, queries, query, coordinates, shortlisted[entry])
-    # In a pass of its own, since lanes are slow to read what was only just written one by one.
+    # In a pass of its own, since vector loads are slow to read what was only just written one by one.
     for number, query in enumerate(nearest.queries):
         start, stop = nearest.starts[number], nearest.starts[number + 1]
         sort_into(unsorted[start:stop], shortlisted[start:stop], nearest.totals[start:stop], nearest.points[start:stop])

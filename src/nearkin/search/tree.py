@@ -95,7 +95,7 @@ def _fill_leaf(tree: Tree, node: int, placed: Singles, rows: Integers, first_poi
         for axis in range(axes):
             tree.axes[leaf, axis, lane] = placed[row, axis]
         for column in range(tree.present.shape[1]):
-            tree.codes[leaf, column, lane] = code = np.uint64(placed[row, axes + column])
+            tree.codes[leaf, column, lane] = code = np.uint64(np.int64(placed[row, axes + column]))
             tree.present[node, column] |= np.uint64(1) << code
     for axis in range(axes):
         values = load(tree.axes, (leaf, axis, 0))
