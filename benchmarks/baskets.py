@@ -50,7 +50,7 @@ def race(jobs, title):
     ratios = []
     for name, count, kind in jobs:
         lines = order_lines(name)
-        ours(lines.head(2000), 2000, kind)
+        ours(order_lines("groceries"), 10, kind)  # so that no time includes compiling
         seconds, found = timed(partial(ours, lines, count, kind))
         rows, total = len(found), found["count"].sum()
         del found

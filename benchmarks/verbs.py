@@ -209,6 +209,8 @@ def time_shape(job, shape):
     reading = "reading the file", timed(lambda: pd.read_csv("past.csv"))[0]
     with server("nearkin", "serve", "served.kin") as port:
         for verb in verbs:
+            if shape == "200 rows":  # each job's first table, so that no time includes compiling
+                verb.call()
             peer, its_time = (verb.peer[0], timed(verb.peer[1])[0]) if verb.peer else reading
             times = timed(verb.call)[0], verb.command and as_a_command(verb.command)
             times += (verb.requests and as_requests(port, verb.requests),)
